@@ -1,0 +1,72 @@
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#include "heed/core/error.hpp"
+
+namespace heed {
+
+using Path = std::filesystem::path;
+
+namespace detail {
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+/// Turns a failed system call into an error that names the file and the cause.
+inline void require_io(bool succeeded, const Path& path, const char* action) {
+  if (!succeeded) fail(path.string(), ": cannot ", action, ": ", std::generic_category().message(errno));
+}
+
+inline File open_file(const Path& path, const char* mode) {
+  File file(std::fopen(path.c_str(), mode));
+  require_io(file != nullptr, path, *mode == 'r' ? "read" : "write");
+  return file;
+}
+
+}  // namespace detail
+
+/// All the bytes of a file or pipe.
+inline std::string read_file(const Path& path) {
+  const detail::File file = detail::open_file(path, "rb");
+  std::string bytes;
+  char block[1 << 16];
+  while (const std::size_t count = std::fread(block, 1, sizeof block, file.get())) bytes.append(block, count);
+  detail::require_io(std::ferror(file.get()) == 0, path, "read");
+  return bytes;
+}
+
+/// Replaces a file with the pieces, joined. It writes aside and renames, so that after a crash or on a full disk the
+/// path holds either its old bytes or all of the new ones.
+inline void write_file(const Path& path, std::span<const std::string_view> pieces) {
+  const Path partial = path.string() + ".partial";
+  try {
+    const detail::File file(std::fopen(partial.c_str(), "wb"));
+    detail::require_io(file != nullptr, path, "write");
+    for (const std::string_view piece : pieces) {
+      if (piece.empty()) continue;
+      detail::require_io(std::fwrite(piece.data(), 1, piece.size(), file.get()) == piece.size(), path, "write");
+    }
+    detail::require_io(std::fflush(file.get()) == 0 && ::fsync(::fileno(file.get())) == 0, path, "write");
+    detail::require_io(std::rename(partial.c_str(), path.c_str()) == 0, path, "replace");
+  } catch (const Error&) {
+    ::unlink(partial.c_str());
+    throw;
+  }
+}
+
+inline void write_file(const Path& path, std::string_view bytes) { write_file(path, std::span(&bytes, 1)); }
+
+}  // namespace heed
