@@ -1,0 +1,86 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "heed/core/error.hpp"
+#include "heed/io/file.hpp"
+
+namespace heed {
+
+using Json = nlohmann::json;
+
+/// How deep arrays and objects may nest. Copying and printing a `Json` recurse, so depth must be bounded.
+inline constexpr std::size_t max_json_depth = 64;
+
+namespace detail {
+
+/// Finds bad syntax, deep nesting and duplicate keys in one pass. The parser's own callback could do the same, but it
+/// takes quadratic time on an object of many objects.
+class JsonChecker final : public Json::json_sax_t {
+ public:
+  explicit JsonChecker(std::string_view source) : source_(source) {}
+
+  bool null() override { return true; }
+  bool boolean(bool) override { return true; }
+  bool number_integer(number_integer_t) override { return true; }
+  bool number_unsigned(number_unsigned_t) override { return true; }
+  bool number_float(number_float_t, const string_t&) override { return true; }
+  bool string(string_t&) override { return true; }
+  bool binary(binary_t&) override { return true; }
+  bool start_object(std::size_t) override { return enter(); }
+  bool start_array(std::size_t) override { return enter(); }
+  bool end_object() override { return leave(); }
+  bool end_array() override { return leave(); }
+
+  bool key(string_t& name) override {
+    require(keys_.back().insert(name).second, source_, ": JSON keys must be distinct, got \"", name, "\" twice");
+    return true;
+  }
+
+  bool parse_error(std::size_t, const std::string&, const Json::exception& error) override {
+    const std::string_view message = error.what();
+    const std::size_t after_code = message.find("] ") + 2;
+    fail(source_, ": not valid JSON: ", message.substr(after_code, longest_message));
+  }
+
+ private:
+  // The parser quotes the token that it stopped in, which can be the rest of the file.
+  static constexpr std::size_t longest_message = 240;
+
+  bool enter() {
+    require(keys_.size() < max_json_depth, source_, ": JSON must not nest deeper than ", max_json_depth, " levels");
+    keys_.emplace_back();
+    return true;
+  }
+
+  bool leave() {
+    keys_.pop_back();
+    return true;
+  }
+
+  std::string_view source_;
+  std::vector<std::unordered_set<std::string>> keys_;  // of each open array or object
+};
+
+}  // namespace detail
+
+/// Parses untrusted JSON. Bad syntax, a duplicate key or nesting beyond `max_json_depth` is an error naming `source`.
+inline Json parse_json(std::string_view text, const std::string& source) {
+  // The parser would take a zero byte for the end of the text.
+  const std::size_t zero = text.find('\0');
+  require(zero == std::string_view::npos, source, ": not valid JSON: a zero byte at offset ", zero);
+  detail::JsonChecker checker(source);
+  Json::sax_parse(text, &checker);
+  return Json::parse(text);
+}
+
+/// Parses a JSON file, as `parse_json` does.
+inline Json read_json(const Path& path) { return parse_json(read_file(path), path.string()); }
+
+}  // namespace heed
