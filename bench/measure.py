@@ -1,0 +1,116 @@
+"""Builds the benchmark programs, and runs contestants in processes of their own for their time and peak memory.
+
+A child's peak memory starts at its parent's, so nothing here or in its importers may load a framework.
+"""
+
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+BENCH = Path(__file__).resolve().parent
+PROGRAMS = BENCH.parent / "build/release/bench"
+CASE_SUFFIX = "/real_time"
+REPETITIONS = 5
+
+
+class BenchmarkError(Exception):
+    """A comparison cannot go on; the message says why."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    ms: float
+    mb: float
+
+
+Contestant = Callable[[], Measurement]
+
+
+def require_packages(*names: str) -> None:
+    if missing := [name for name in names if find_spec(name) is None]:
+        raise BenchmarkError(
+            f"the peers need {', '.join(missing)}. Install them and run this again in the same shell:\n"
+            f"  python3 -m venv .venv && . .venv/bin/activate && pip install -r {BENCH / 'requirements.txt'}"
+        )
+
+
+def build(*targets: str) -> None:
+    for arguments in (["--preset", "release"], ["--build", "--preset", "release", "--target", *targets]):
+        if subprocess.run(["cmake", *arguments], cwd=BENCH.parent, stdout=sys.stderr).returncode != 0:
+            raise BenchmarkError(f"`cmake {shlex.join(arguments)}` failed")
+
+
+def level_the_field(threads: int) -> None:
+    """Gives every later process the same cores, and drops settings that would hold a peer to slower kernels."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(name, None)
+
+
+def run(*arguments: object) -> tuple[str, float]:
+    """A command's output and its peak memory in MB. Its stderr is shown only if it fails."""
+    command = [str(argument) for argument in arguments]
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(command, cwd=BENCH, stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode != 0:
+            errors.seek(0)
+            raise BenchmarkError(f"`{shlex.join(command)}` ended with status {process.returncode}:\n{errors.read()}")
+        output.seek(0)
+        return output.read(), usage.ru_maxrss / 1024
+
+
+def machine_rates(threads: int, rounds: int) -> dict[str, float]:
+    """The best of each rate, since noise can only lower one, and that would flatter the share of the limit."""
+    trials = [json.loads(run(PROGRAMS / "roofline", "--threads", threads)[0]) for _ in range(rounds)]
+    return {name: max(trial[name] for trial in trials) for name in trials[0]}
+
+
+def heed_cases(program: str) -> set[str]:
+    """The `WORKLOAD/PRECISION` names that one of heed's benchmark programs has."""
+    listing, _ = run(PROGRAMS / program, "--benchmark_list_tests")
+    return {name.removesuffix(CASE_SUFFIX) for name in listing.split()}
+
+
+def measure_heed(program: str, case: str, threads: int, seconds: float) -> Measurement:
+    output, mb = run(
+        PROGRAMS / program,
+        *("--threads", threads),
+        f"--benchmark_filter=^{case}{CASE_SUFFIX}$",
+        f"--benchmark_repetitions={REPETITIONS}",
+        f"--benchmark_min_time={seconds / REPETITIONS}",
+        "--benchmark_format=json",
+    )
+    repetitions = [entry for entry in json.loads(output)["benchmarks"] if entry["run_type"] == "iteration"]
+    for repetition in repetitions:
+        if repetition.get("error_occurred"):
+            raise BenchmarkError(f"{program} failed on {case}: {repetition['error_message']}")
+    return Measurement(statistics.median(repetition["real_time"] for repetition in repetitions), mb)
+
+
+def measure_peer(module: str, *arguments: object) -> Measurement:
+    output, mb = run(sys.executable, "-m", module, *arguments)
+    return Measurement(json.loads(output.splitlines()[-1])["ms"], mb)
+
+
+def race(title: str, contestants: dict[str, Contestant], rounds: int) -> dict[str, Measurement]:
+    """Each contestant's least time and memory. They take turns, so that a slow spell of the machine hits them all."""
+    results: dict[str, list[Measurement]] = {name: [] for name in contestants}
+    for turn in range(1, rounds + 1):
+        for name, measure in contestants.items():
+            result = measure()
+            results[name].append(result)
+            print(f"{title} [{turn}/{rounds}]: {name} {result.ms:.1f} ms, {result.mb:.0f} MB", file=sys.stderr)
+    return {
+        name: Measurement(min(result.ms for result in series), min(result.mb for result in series))
+        for name, series in results.items()
+    }

@@ -1,0 +1,32 @@
+"""The command line and the stopwatch that the peers share."""
+
+import argparse
+import json
+import statistics
+import time
+from collections.abc import Callable
+from itertools import pairwise
+
+from peers.workloads import PRECISIONS, WORKLOADS
+
+WARM_UP_STEPS = 2  # The first one compiles and the second fills the allocator's caches.
+LEAST_TIMED_STEPS = 3
+
+
+def peer_parser(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("workload", choices=WORKLOADS)
+    parser.add_argument("--precision", choices=PRECISIONS, default="fp32")
+    parser.add_argument("--seconds", type=float, default=2, help="how long to keep timing steps")
+    return parser
+
+
+def print_median_time(step: Callable[[], None], seconds: float) -> None:
+    """Prints the median time of a warm step as a JSON object."""
+    for _ in range(WARM_UP_STEPS):
+        step()
+    ticks = [time.perf_counter()]
+    while len(ticks) <= LEAST_TIMED_STEPS or ticks[-1] - ticks[0] < seconds:
+        step()
+        ticks.append(time.perf_counter())
+    print(json.dumps({"ms": 1e3 * statistics.median(end - start for start, end in pairwise(ticks))}))
