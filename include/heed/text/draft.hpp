@@ -1,0 +1,114 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "heed/core/error.hpp"
+#include "heed/core/index.hpp"
+#include "heed/io/json.hpp"
+#include "heed/text/tokenizer.hpp"
+
+namespace heed::detail {
+
+struct WordCount {
+  std::string word;
+  Index count;
+};
+
+/// The stages around a tokenizer's model, as `tokenizer.json` writes them.
+struct Stages {
+  Json normalizer = nullptr;
+  Json pre_tokenizer = nullptr;
+  Json decoder = nullptr;
+};
+
+/// A tokenizer in training: its stages are settled, and its vocabulary grows from the special tokens on.
+class TokenizerDraft {
+ public:
+  TokenizerDraft(const char* operation, const std::vector<std::string>& special_tokens, Stages stages)
+      : operation_(operation), stages_(std::move(stages)) {
+    for (const std::string& token : special_tokens) {
+      require_utf8(token, operation_, ": a special token");
+      require(!token.empty() && !vocabulary_.find(token), operation_,
+              ": special tokens must be distinct and not empty, got \"", token, "\"");
+      vocabulary_.mark_special(vocabulary_.add(token));
+    }
+  }
+
+  Vocabulary& vocabulary() { return vocabulary_; }
+
+  /// Fails unless the tokens so far fit in a vocabulary of this size.
+  void require_room(Index size) const {
+    require(size >= vocabulary_.size(), operation_, ": vocabulary_size must hold the ", vocabulary_.size(),
+            " fixed tokens, got ", size);
+  }
+
+  /// The words that the stages find in the texts, in code point order.
+  std::vector<WordCount> count_words(std::span<const std::string> texts) const {
+    const Normalizer normalize = make_normalizer(Setting(stages_.normalizer));
+    const PreTokenizer split = make_pre_tokenizer(Setting(stages_.pre_tokenizer));
+    TextMap<Index> counts;
+    const VisitWord count = [&](std::string_view word) {
+      auto entry = counts.find(word);
+      if (entry == counts.end()) entry = counts.emplace(word, 0).first;
+      ++entry->second;
+    };
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      require_utf8(texts[i], operation_, ": texts[", i, "]");
+      split(normalize(texts[i]), count);
+    }
+    std::vector<WordCount> words;
+    words.reserve(counts.size());
+    for (const auto& [word, times] : counts) words.push_back({word, times});
+    std::ranges::sort(words, {}, &WordCount::word);
+    return words;
+  }
+
+  /// Completes a tokenizer whose tokens are the first words that fit in `size`.
+  Tokenizer finish_word_level(const std::vector<WordCount>& words, Index size, const std::string& unknown_token) {
+    require(unknown_token.empty() || vocabulary_.find(unknown_token), operation_,
+            ": unknown_token must be one of special_tokens or empty, got \"", unknown_token, "\"");
+    for (const WordCount& entry : words) {
+      if (vocabulary_.size() < size && !vocabulary_.find(entry.word)) vocabulary_.add(entry.word);
+    }
+    return finish({{"type", "WordLevel"}, {"unk_token", unknown_token}});
+  }
+
+  /// Completes the tokenizer with a model, whose `vocab` this fills in.
+  Tokenizer finish(Json model) const {
+    model["vocab"] = Json::object();
+    Json added_tokens = Json::array();
+    for (Index id = 0; id < vocabulary_.size(); ++id) {
+      model["vocab"][vocabulary_.token(id)] = id;
+      if (vocabulary_.is_special(id)) added_tokens.push_back(describe_special(id));
+    }
+    const Json file = {{"version", "1.0"},
+                       {"truncation", nullptr},
+                       {"padding", nullptr},
+                       {"added_tokens", std::move(added_tokens)},
+                       {"normalizer", stages_.normalizer},
+                       {"pre_tokenizer", stages_.pre_tokenizer},
+                       {"model", std::move(model)},
+                       {"post_processor", nullptr},
+                       {"decoder", stages_.decoder}};
+    return Tokenizer::from_json(file, operation_);
+  }
+
+ private:
+  Json describe_special(Index id) const {
+    Json token = {{"id", id}, {"content", vocabulary_.token(id)}, {"special", true}};
+    for (const char* flag : matching_flags) token[flag] = false;
+    return token;
+  }
+
+  const char* operation_;
+  Stages stages_;
+  Vocabulary vocabulary_;
+};
+
+}  // namespace heed::detail
