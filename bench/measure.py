@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -19,6 +20,7 @@ BENCH = Path(__file__).resolve().parent
 PROGRAMS = BENCH.parent / "build/release/bench"
 CASE_SUFFIX = "/real_time"
 REPETITIONS = 5
+TOLERATED_FOREIGN_LOAD = 0.2  # In cores.
 
 
 class BenchmarkError(Exception):
@@ -55,16 +57,29 @@ def level_the_field(threads: int) -> None:
         os.environ.pop(name, None)
 
 
+def busy_seconds() -> float:
+    """The time that all programs together have spent on our cores since boot."""
+    cores = {f"cpu{core}" for core in os.sched_getaffinity(0)}
+    rows = map(str.split, Path("/proc/stat").read_text().splitlines())
+    user_nice_system = (int(ticks) for name, *times in rows if name in cores for ticks in times[:3])
+    return sum(user_nice_system) / os.sysconf("SC_CLK_TCK")
+
+
 def run(*arguments: object) -> tuple[str, float]:
     """A command's output and its peak memory in MB. Its stderr is shown only if it fails."""
     command = [str(argument) for argument in arguments]
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start, busy_before = time.monotonic(), busy_seconds()
         process = subprocess.Popen(command, cwd=BENCH, stdout=output, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode != 0:
             errors.seek(0)
             raise BenchmarkError(f"`{shlex.join(command)}` ended with status {process.returncode}:\n{errors.read()}")
+        # PyTorch's threads spin while they wait, so one busy neighbour can slow it tenfold and flatter heed.
+        foreign_seconds = busy_seconds() - busy_before - usage.ru_utime - usage.ru_stime
+        if foreign_seconds > TOLERATED_FOREIGN_LOAD * max(time.monotonic() - start, 1):
+            print(f"warning: other programs shared the cores with `{shlex.join(command)}`", file=sys.stderr)
         output.seek(0)
         return output.read(), usage.ru_maxrss / 1024
 

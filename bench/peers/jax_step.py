@@ -11,7 +11,7 @@ from jax import numpy as jnp
 from jax.typing import DTypeLike
 
 from peers import workloads
-from peers.timing import peer_parser, print_median_time
+from peers.timing import peer_parser, print_time_and_exit
 from peers.workloads import Gru, LanguageModel, Stack, Translator, Workload
 
 Weights = dict[str, Array]
@@ -167,7 +167,7 @@ def main() -> None:
         nonlocal state
         state = jax.block_until_ready(advance(state))
 
-    print_median_time(step, options.seconds)
+    print_time_and_exit(step, options.seconds)
 
 
 if __name__ == "__main__":

@@ -2,10 +2,12 @@
 
 import argparse
 import json
+import os
 import statistics
 import time
 from collections.abc import Callable
 from itertools import pairwise
+from typing import NoReturn
 
 from peers.workloads import PRECISIONS, WORKLOADS
 
@@ -21,7 +23,7 @@ def peer_parser(description: str) -> argparse.ArgumentParser:
     return parser
 
 
-def print_median_time(step: Callable[[], None], seconds: float) -> None:
+def print_time_and_exit(step: Callable[[], None], seconds: float) -> NoReturn:
     """Prints the median time of a warm step as a JSON object."""
     for _ in range(WARM_UP_STEPS):
         step()
@@ -29,4 +31,6 @@ def print_median_time(step: Callable[[], None], seconds: float) -> None:
     while len(ticks) <= LEAST_TIMED_STEPS or ticks[-1] - ticks[0] < seconds:
         step()
         ticks.append(time.perf_counter())
-    print(json.dumps({"ms": 1e3 * statistics.median(end - start for start, end in pairwise(ticks))}))
+    median = statistics.median(end - start for start, end in pairwise(ticks))
+    print(json.dumps({"ms": 1e3 * median}), flush=True)
+    os._exit(0)  # An orderly exit pages in 100 MB of PyTorch's libraries, which would count as its peak memory.

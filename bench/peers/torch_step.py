@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from peers import workloads
-from peers.timing import peer_parser, print_median_time
+from peers.timing import peer_parser, print_time_and_exit
 from peers.workloads import Batch, Gru, LanguageModel, Stack, Translator, Workload
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -189,7 +189,7 @@ def main() -> None:
         optimizer.step()
         optimizer.zero_grad()
 
-    print_median_time(step, options.seconds)
+    print_time_and_exit(step, options.seconds)
 
 
 if __name__ == "__main__":
