@@ -34,7 +34,7 @@ template <class... Parts>
 // String literals of every length become one type, so that messages share their instantiations.
 template <class Part>
 const Part& decayed(const Part& part) {
-  return part;
+  return part;  // NOLINT(bugprone-return-const-ref-from-parameter): only used within the caller's expression.
 }
 inline const char* decayed(const char* part) { return part; }
 

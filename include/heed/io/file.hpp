@@ -43,8 +43,10 @@ inline std::string read_file(const Path& path) {
   const detail::File file = detail::open_file(path, "rb");
   std::string bytes;
   char block[1 << 16];
-  while (const std::size_t count = std::fread(block, 1, sizeof block, file.get())) bytes.append(block, count);
-  detail::require_io(std::ferror(file.get()) == 0, path, "read");
+  while (std::feof(file.get()) == 0) {
+    bytes.append(block, std::fread(block, 1, sizeof block, file.get()));
+    detail::require_io(std::ferror(file.get()) == 0, path, "read");
+  }
   return bytes;
 }
 

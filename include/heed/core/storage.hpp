@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "heed/core/arena.hpp"
+
+namespace heed::detail {
+
+/// The bytes behind a tensor and its views.
+class Storage {
+ public:
+  using Fill = std::function<void(std::byte*)>;
+
+  explicit Storage(Index bytes) : data_(allocate(bytes)) {}
+
+  /// Allocates and fills at the first use, so that a model can be built and counted without paying for its weights.
+  Storage(Index bytes, Fill fill) : deferred_(new Deferred{bytes, std::move(fill)}) {}
+
+  /// Someone else's bytes, which must outlive this.
+  Storage(std::byte* external, bool writable) : data_(external), external_(true), writable_(writable) {}
+
+  std::byte* data() {
+    std::byte* data = data_.load(std::memory_order_acquire);
+    return data != nullptr || !deferred_ ? data : materialize();
+  }
+
+  bool external() const { return external_; }
+  bool writable() const { return writable_; }
+
+  /// Counts changes in place, so that backward can tell when something it saved is gone.
+  Index version = 0;
+
+ private:
+  struct Deferred {
+    Index bytes;
+    Fill fill;
+    std::mutex mutex{};
+  };
+
+  std::byte* allocate(Index bytes) {
+    if (to_size(bytes) <= sizeof small_) return small_;
+    buffer_ = Buffer(bytes);
+    return buffer_.as<std::byte>();
+  }
+
+  [[gnu::noinline]] std::byte* materialize() {
+    const std::lock_guard lock(deferred_->mutex);
+    if (data_ == nullptr) {
+      std::byte* data = allocate(deferred_->bytes);
+      deferred_->fill(data);
+      data_ = data;
+    }
+    return data_;
+  }
+
+  alignas(16) std::byte small_[64];  // Spares scalars and tiny tensors a second allocation.
+  Buffer buffer_;
+  std::unique_ptr<Deferred> deferred_;
+  std::atomic<std::byte*> data_ = nullptr;
+  bool external_ = false;
+  bool writable_ = true;
+};
+
+}  // namespace heed::detail

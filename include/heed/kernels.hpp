@@ -1,0 +1,14 @@
+#pragma once
+
+// Arithmetic on pointers and sizes. Nothing here knows a tensor or a graph, or checks its arguments.
+
+#include "heed/kernels/attention.hpp"
+#include "heed/kernels/build_info.hpp"
+#include "heed/kernels/elementwise.hpp"
+#include "heed/kernels/layer_norm.hpp"
+#include "heed/kernels/product.hpp"
+#include "heed/kernels/reduce.hpp"
+#include "heed/kernels/rows.hpp"
+#include "heed/kernels/softmax.hpp"
+#include "heed/kernels/tail.hpp"
+#include "heed/kernels/update.hpp"

@@ -1,0 +1,161 @@
+#pragma once
+
+// An attention problem, and the masked scores that its forward and backward both start from.
+//
+// Scores are held as [keys, queries]: a register spans queries, so a softmax over the keys never crosses lanes, and
+// a tile of weights is already a right factor for the next product.
+
+#include <span>
+
+#include "heed/kernels/dropout.hpp"
+#include "heed/kernels/math.hpp"
+#include "heed/kernels/tile.hpp"
+
+namespace heed {
+
+/// Some consecutive tokens.
+struct TokenRange {
+  Index first = 0;
+  Index count = 0;
+
+  Index end() const { return first + count; }
+};
+
+}  // namespace heed
+
+namespace heed::kernels::inline HEED_ISA {
+
+/// A view of [batch, tokens, heads, size]. When sequences are packed end to end, the batch's stride is 0.
+template <class T>
+struct Heads {
+  T* data = nullptr;
+  Index batch_stride = 0;
+  Index token_stride = 0;
+  Index head_stride = 0;
+  Index size = 0;
+
+  Matrix<T> of(Index sequence, TokenRange tokens, Index head) const {
+    return {data + sequence * batch_stride + tokens.first * token_stride + head * head_stride, tokens.count, size,
+            token_stride};
+  }
+};
+
+/// A view of [batch, heads, query positions, key positions].
+template <class T>
+struct ScoreTable {
+  T* data = nullptr;
+  Index strides[4] = {};
+};
+
+template <class T>
+struct Attention {
+  std::span<const TokenRange> query_ranges;  // One for each sequence.
+  std::span<const TokenRange> key_ranges;
+  Index heads = 0;
+  Index key_heads = 0;
+  Heads<const T> queries{};
+  Heads<const T> keys{};
+  Heads<const T> values{};
+  T scale = 1;
+  bool causal = false;  // The last query sees the last key.
+  DropoutMask dropout{};
+  ScoreTable<const T> bias{};
+  const Index* query_positions = nullptr;  // Each token's position in `bias`. Null counts from its sequence's start.
+  const Index* key_positions = nullptr;
+  Precision precision = Precision::fp32;
+
+  Index sequences() const { return std::ssize(query_ranges); }
+  Index group() const { return heads / key_heads; }
+};
+
+/// Keys go by in blocks, and each block meets a group of panels of queries while it is in the cache.
+inline constexpr Index keys_per_block = 2 * strip_rows;
+inline constexpr Index panels_per_group = 256 / panel_columns<float>;
+
+template <class T>
+inline constexpr Index queries_per_group = panels_per_group * panel_columns<T>;
+
+/// One head of one sequence. Its ranges count from the sequence's start.
+template <class Format, class T = typename Format::Scalar>
+class AttentionHead {
+ public:
+  AttentionHead(const Attention<T>& problem, Index sequence, Index head)
+      : problem_(problem),
+        sequence_(sequence),
+        head_(head),
+        queries_(problem.query_ranges[to_size(sequence)]),
+        keys_(problem.key_ranges[to_size(sequence)]),
+        dropout_(problem.dropout.split(sequence * problem.heads + head)) {}
+
+  const DropoutMask& dropout() const { return dropout_; }
+
+  template <class Element>
+  Matrix<Element> by_query(const Heads<Element>& heads, TokenRange queries) const {
+    return heads.of(sequence_, {queries_.first + queries.first, queries.count}, head_);
+  }
+
+  template <class Element>
+  Matrix<Element> by_key(const Heads<Element>& heads, TokenRange keys) const {
+    return heads.of(sequence_, {keys_.first + keys.first, keys.count}, head_ / problem_.group());
+  }
+
+  /// The queries of a group, or of a panel, that starts at `first`.
+  TokenRange queries_from(Index first, Index most) const { return {first, std::min(most, queries_.count - first)}; }
+
+  /// The keys of the block at `first` that any of these queries may see. The count is not positive if there are none.
+  TokenRange keys_from(Index first, TokenRange queries) const {
+    const Index visible = problem_.causal ? last_key(queries.end() - 1) + 1 : keys_.count;
+    return {first, std::min(keys_per_block, visible - first)};
+  }
+
+  /// Writes [keys, queries rounded up to whole registers]: unscaled scores, and minus infinity where masked.
+  Matrix<T> scores(Left<T> key_block, TokenRange keys, Right<T> query_panel, TokenRange queries, T* room) const {
+    const Matrix<T> scores{room, keys.count, round_up(queries.count, lanes<T>)};
+    multiply<Format>(key_block, query_panel, problem_.queries.size, scores);
+    if (problem_.bias.data != nullptr) {
+      const T unscale = 1 / problem_.scale;
+      for_entries(problem_.bias, keys, queries, scores, [=](const T& bias, T& score) { score += bias * unscale; });
+    }
+    if (problem_.causal) {
+      for (Index key = std::max(keys.first, last_key(queries.first) + 1); key < keys.end(); ++key) {
+        T* const row = scores.row(key - keys.first);
+        const auto too_early = static_cast<T>(key - last_key(queries.first));
+        for (Index column = 0; column < scores.columns; column += lanes<T>) {
+          store(row + column,
+                lane_numbers<T>() + static_cast<T>(column) < too_early ? -infinity<T> : load(row + column));
+        }
+      }
+    }
+    return scores;
+  }
+
+  /// Calls `body(entry, score)` for each score of a tile and its entry in the table.
+  template <class Element, class Body>
+  void for_entries(const ScoreTable<Element>& table, TokenRange keys, TokenRange queries, Matrix<T> tile,
+                   Body body) const {
+    const auto position = [](const Index* positions, Index start, Index index) {
+      return positions ? positions[start + index] : index;
+    };
+    Index offsets[panel_columns<T>];
+    for (Index query = 0; query < queries.count; ++query) {
+      offsets[query] = position(problem_.query_positions, queries_.first, queries.first + query) * table.strides[2];
+    }
+    for (Index key = 0; key < keys.count; ++key) {
+      Element* const entries = table.data + sequence_ * table.strides[0] + head_ * table.strides[1] +
+                               position(problem_.key_positions, keys_.first, keys.first + key) * table.strides[3];
+      for (Index query = 0; query < queries.count; ++query) body(entries[offsets[query]], tile.row(key)[query]);
+    }
+  }
+
+ private:
+  Index last_key(Index query) const { return query + keys_.count - queries_.count; }
+
+  const Attention<T>& problem_;
+  Index sequence_;
+  Index head_;
+  TokenRange queries_;
+  TokenRange keys_;
+  DropoutMask dropout_;
+};
+
+}  // namespace heed::kernels::inline HEED_ISA

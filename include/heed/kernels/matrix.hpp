@@ -1,0 +1,69 @@
+#pragma once
+
+#include <type_traits>
+
+#include "heed/kernels/vec.hpp"
+
+namespace heed::kernels::inline HEED_ISA {
+
+/// A view of a matrix. One of its two strides is 1.
+template <class T>
+struct Matrix {
+  T* data = nullptr;
+  Index rows = 0;
+  Index columns = 0;
+  Index row_stride = columns;
+  Index column_stride = 1;
+
+  T* row(Index index) const { return data + index * row_stride; }
+  Matrix transposed() const { return {data, columns, rows, column_stride, row_stride}; }
+  Matrix row_block(Index first, Index count) const { return {row(first), count, columns, row_stride, column_stride}; }
+  Matrix column_block(Index first, Index count) const { return transposed().row_block(first, count).transposed(); }
+
+  operator Matrix<const T>() const
+    requires(!std::is_const_v<T>)
+  {
+    return {data, rows, columns, row_stride, column_stride};
+  }
+};
+
+/// A rectangle within a matrix.
+struct Block {
+  Index row;
+  Index rows;
+  Index column;
+  Index columns;
+};
+
+/// Where a gradient goes: it is added to what is there, or it overwrites memory that holds nothing yet.
+/// A null `data` means that it is not wanted.
+template <class T>
+struct Destination {
+  T* data = nullptr;
+  bool accumulate = false;
+};
+
+/// to = from transposed. The rows of both are contiguous.
+template <class T>
+void transpose(Matrix<const T> from, Matrix<T> to) {
+  for_vecs<T>(from.columns, [&](auto columns) {
+    for_vecs<T>(from.rows, [&](auto rows) {
+      transpose_square<T>(
+          [&](Index row) { return row < rows.count ? columns.load(from.row(rows.first + row)) : Vec<T>{}; },
+          [&](Index column, Vec<T> value) {
+            if (column < columns.count) rows.store(to.row(columns.first + column), value);
+          });
+    });
+  });
+}
+
+template <class T>
+void fill(T* row, Index count, T value) {
+  if constexpr (sizeof(T) % 4 == 0) {
+    for_vecs<T>(count, [&](auto at) { at.store(row, splat(value)); });
+  } else {
+    std::fill_n(row, count, value);
+  }
+}
+
+}  // namespace heed::kernels::inline HEED_ISA

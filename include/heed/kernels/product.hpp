@@ -1,0 +1,111 @@
+#pragma once
+
+// Matrix products of any size: cuts them into blocks that fit a core's cache, and shares those among threads.
+
+#include <limits>
+
+#include "heed/core/parallel.hpp"
+#include "heed/kernels/scratch.hpp"
+#include "heed/kernels/tile.hpp"
+
+namespace heed::kernels::inline HEED_ISA {
+
+/// out = left * right + addend. The rows of `out` are contiguous.
+template <class T>
+struct Product {
+  Matrix<const T> left;
+  Matrix<const T> right;
+  Matrix<T> out;
+  Addend<T> addend{};
+  Precision precision = Precision::fp32;
+  /// Called once for each part of `out` when it is complete, and still in the cache.
+  FunctionRef<void(Block)> finish{};
+};
+
+/// The most depth in a block, in words, and the most bytes of the right factor, which stays in the level 2 cache.
+inline constexpr Index block_words = 512;
+inline constexpr Index block_bytes = vec_bytes == 64 ? 512 << 10 : 256 << 10;
+
+/// The multiply-adds that repay handing a task to another thread.
+inline constexpr Index terms_per_task = 1 << 18;
+
+/// The size of each of the fewest equal parts that are at most `most`, rounded up to a multiple of `step`.
+constexpr Index even_part(Index count, Index most, Index step = 1) {
+  return round_up(ceil_div(count, ceil_div(count, most)), step);
+}
+
+/// The rows and columns of one task: the cut that lets the last thread finish first, counting what each task packs.
+template <class Format, class T>
+Block plan_tasks(const Product<T>& product, Index block_depth) {
+  const Index rows = product.out.rows;
+  const Index columns = product.out.columns;
+  const Index widest = std::min<Index>(block_bytes / Index{sizeof(T)} / words_in<Format>(block_depth), 1024);
+  const Index panels = ceil_div(columns, panel_columns<T>);
+  const Index fewest_parts = ceil_div(panels, widest / panel_columns<T>);
+  const Index threads = std::min(available_threads(), ceil_div(rows * columns, terms_per_task / block_depth));
+
+  // Costs in multiply-adds: of packing an element of the right, and of reading or packing one of the left.
+  const Index right_cost = 12;
+  const Index left_cost = Format::depth_per_word == 1 && product.left.column_stride == 1 ? 4 : 12;
+  Block best{};
+  Index best_cost = std::numeric_limits<Index>::max();
+  for (Index across = fewest_parts; across < std::min(panels + 1, fewest_parts + threads); ++across) {
+    for (Index down = 1; down <= threads; ++down) {
+      const Index height = round_up(ceil_div(rows, down), tile_rows);
+      const Index width = ceil_div(panels, across) * panel_columns<T>;
+      const Index rounds = ceil_div(ceil_div(rows, height) * ceil_div(columns, width), threads);
+      const Index cost = rounds * (height * width + right_cost * width + left_cost * height);
+      if (cost < best_cost) best = {0, height, 0, width}, best_cost = cost;
+    }
+  }
+  return best;
+}
+
+template <class Format, class T>
+void multiply_block(const Product<T>& product, Block block, Index block_depth) {
+  Scratch<T> scratch;
+  T* const right_room = scratch.take(right_size<Format>(block_depth, block.columns));
+  T* const left_room = scratch.take(left_size<Format>(strip_rows, block_depth));
+  const Matrix<const T> right_columns = product.right.column_block(block.column, block.columns);
+  for (Index start = 0; start < product.left.columns; start += block_depth) {
+    const Index depth = std::min(block_depth, product.left.columns - start);
+    const Right<T> right = pack_right<Format>(right_columns.row_block(start, depth), right_room);
+    for (Index row = block.row; row < block.row + block.rows; row += strip_rows) {
+      const Index rows = std::min(strip_rows, block.row + block.rows - row);
+      const Left<T> left = pack_left<Format>(product.left.row_block(row, rows).column_block(start, depth), left_room);
+      const Matrix<T> out = product.out.row_block(row, rows).column_block(block.column, block.columns);
+      multiply<Format>(left, right, depth, out,
+                       start == 0 ? product.addend.at(row, block.column) : addend_if(true, out));
+      if (product.finish && start + depth == product.left.columns)
+        product.finish({row, rows, block.column, block.columns});
+    }
+  }
+}
+
+template <class T>
+void product(const Product<T>& product) {
+  const Matrix<T> out = product.out;
+  if (out.rows == 0 || out.columns == 0) return;
+  if (product.left.columns == 0) {
+    for (Index row = 0; row < out.rows; ++row) {
+      const T* addend = product.addend.at(row, 0).data;
+      for (Index column = 0; column < out.columns; ++column) out.row(row)[column] = addend ? addend[column] : 0;
+    }
+    if (product.finish) product.finish({0, out.rows, 0, out.columns});
+    return;
+  }
+  with_format<T>(product.precision, [&]<class Format>(Format) {
+    constexpr Index per_word = Format::depth_per_word;
+    const Index block_depth = even_part(product.left.columns, block_words * per_word, lanes<T> * per_word);
+    const Block task = plan_tasks<Format>(product, block_depth);
+    const Index across = ceil_div(out.columns, task.columns);
+    parallel_for(ceil_div(out.rows, task.rows) * across, 1, [&](Index index, Index) {
+      const Index row = index / across * task.rows;
+      const Index column = index % across * task.columns;
+      const Block block{row, std::min(task.rows, out.rows - row), column, std::min(task.columns, out.columns - column)};
+      multiply_block<Format>(product, block, block_depth);
+    });
+  });
+}
+
+}  // namespace heed::kernels::inline HEED_ISA

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <algorithm>
+
+#include "heed/core/shape.hpp"
+#include "heed/kernels/matrix.hpp"
+
+namespace heed::kernels::inline HEED_ISA {
+
+/// Where the elements of a shape lie in memory, in as few dimensions as can say it.
+class Layout {
+ public:
+  /// The layout of an array with these `sizes` and `strides`, broadcast to `shape`.
+  Layout(const Shape& shape, const Shape& sizes, const Shape& strides) {
+    for (Index dim = shape.rank() - 1, own = sizes.rank() - 1; dim >= 0; --dim, --own) {
+      if (shape[dim] == 1) continue;
+      const Index stride = own >= 0 && sizes[own] != 1 ? strides[own] : 0;
+      if (rank_ > 0 && stride == sizes_[rank_ - 1] * strides_[rank_ - 1]) {
+        sizes_[rank_ - 1] *= shape[dim];
+      } else {
+        sizes_[rank_] = shape[dim];
+        strides_[rank_++] = stride;
+      }
+    }
+    if (rank_ == 0) sizes_[0] = strides_[0] = rank_ = 1;
+  }
+
+  bool contiguous() const { return rank_ == 1 && strides_[0] == 1; }
+
+  /// The offset of the element that is `index`-th in row-major order.
+  Index offset(Index index) const {
+    Index offset = 0;
+    for (Index dim = 0; dim < rank_ - 1; index /= sizes_[dim++]) offset += index % sizes_[dim] * strides_[dim];
+    return offset + index * strides_[rank_ - 1];
+  }
+
+  /// Whether `count` elements from the `first` on are neighbours in memory.
+  bool adjacent(Index first, Index count) const {
+    return strides_[0] == 1 && (rank_ == 1 || first % sizes_[0] + count <= sizes_[0]);
+  }
+
+  /// Calls `body(offset, stride, done, length)` for each evenly spaced run among those elements.
+  template <class Body>
+  void for_runs(Index first, Index count, Body body) const {
+    Index position[max_rank];
+    Index start = offset(first);
+    for (Index dim = 0; dim < rank_; first /= sizes_[dim++]) position[dim] = first % sizes_[dim];
+    for (Index done = 0; done < count;) {
+      const Index length = std::min(count - done, sizes_[0] - position[0]);
+      body(start, strides_[0], done, length);
+      done += length;
+      start -= std::exchange(position[0], 0) * strides_[0];
+      for (Index dim = 1; dim < rank_; ++dim) {
+        start += strides_[dim];
+        if (++position[dim] < sizes_[dim]) break;
+        start -= std::exchange(position[dim], 0) * strides_[dim];
+      }
+    }
+  }
+
+ private:
+  Index rank_ = 0;
+  Index sizes_[max_rank];  // Innermost first.
+  Index strides_[max_rank];
+};
+
+template <class T>
+struct Strided {
+  using Element = std::remove_const_t<T>;
+  T* data;
+  Layout layout;
+
+  /// Copies `count` elements from the `first` on to contiguous memory.
+  void gather(Index first, Index count, Element* to) const {
+    layout.for_runs(first, count, [&](Index offset, Index stride, Index done, Index length) {
+      if (stride == 0) return fill(to + done, length, data[offset]);
+      if (stride == 1 && length > 8) return void(std::copy_n(data + offset, length, to + done));
+      for (Index i = 0; i < length; ++i) to[done + i] = data[offset + i * stride];
+    });
+  }
+
+  void scatter(Index first, Index count, const Element* from) const {
+    layout.for_runs(first, count, [&](Index offset, Index stride, Index done, Index length) {
+      if (stride == 1 && length > 8) return void(std::copy_n(from + done, length, data + offset));
+      for (Index i = 0; i < length; ++i) data[offset + i * stride] = from[done + i];
+    });
+  }
+
+  /// Those elements as contiguous memory: where they are if they are neighbours, or else gathered into `room`.
+  const Element* read(Index first, Index count, Element* room) const {
+    if (layout.adjacent(first, count)) return data + layout.offset(first);
+    gather(first, count, room);
+    return room;
+  }
+};
+
+}  // namespace heed::kernels::inline HEED_ISA

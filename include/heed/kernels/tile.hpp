@@ -1,0 +1,105 @@
+#pragma once
+
+// The one register tile, on which every product runs.
+
+#include <array>
+#include <utility>
+
+#include "heed/kernels/pack.hpp"
+
+namespace heed::kernels::inline HEED_ISA {
+
+/// Rows that are added to a product: a bias (stride 0), the output's old contents, or nothing.
+template <class T>
+struct Addend {
+  const T* data = nullptr;
+  Index row_stride = 0;
+
+  Addend at(Index row, Index column) const { return {data ? data + row * row_stride + column : nullptr, row_stride}; }
+};
+
+template <class T>
+Addend<T> addend_if(bool condition, Matrix<T> old) {
+  return {condition ? old.data : nullptr, old.row_stride};
+}
+
+template <class T>
+struct Tile {
+  Left<T> left;
+  Right<T> right;
+  Index words;
+  Addend<T> addend;
+  T* out;
+  Index out_stride;
+  Index last_lanes;  // How much of each row's last register is inside the matrix.
+};
+
+/// Each sum takes its terms in order of depth, so how a matrix is cut into tiles never changes its bits.
+template <class Format, int Rows, int Vecs, class T = typename Format::Scalar>
+void multiply_tile(const Tile<T>& tile) {
+  T* const out = tile.out;
+  const Index out_stride = tile.out_stride;
+  Vec<T> sums[Rows][Vecs];
+#pragma GCC unroll 6
+  for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 4
+    for (int vec = 0; vec < Vecs; ++vec) {
+      sums[row][vec] = Vec<T>{};
+      __builtin_prefetch(out + row * out_stride + vec * lanes<T>, 1);
+    }
+  }
+
+  const T* left = tile.left.data;
+  const T* right = tile.right.data;
+  Index words = tile.words;
+  do {
+    Vec<T> columns[Vecs];
+#pragma GCC unroll 4
+    for (int vec = 0; vec < Vecs; ++vec) columns[vec] = load(right + vec * lanes<T>);
+#pragma GCC unroll 6
+    for (int row = 0; row < Rows; ++row) {
+      const Vec<T> word = packet::pset1<Packet<T>>(left[row * tile.left.row_stride]);
+#pragma GCC unroll 4
+      for (int vec = 0; vec < Vecs; ++vec) sums[row][vec] = Format::multiply_add(word, columns[vec], sums[row][vec]);
+    }
+    left += tile.left.word_stride;
+    right += tile.right.word_stride;
+  } while (--words > 0);
+
+  const Addend<T> addend = tile.addend;
+  const Index last_lanes = tile.last_lanes;
+#pragma GCC unroll 6
+  for (int row = 0; row < Rows; ++row) {
+    const auto finish = [&](auto at, Vec<T> sum) __attribute__((always_inline)) {
+      at.store(out + row * out_stride, addend.data ? sum + at.load(addend.data + row * addend.row_stride) : sum);
+    };
+#pragma GCC unroll 4
+    for (int vec = 0; vec < Vecs - 1; ++vec) finish(Positions<T, true>{vec * lanes<T>, lanes<T>}, sums[row][vec]);
+    finish(Positions<T, false>{(Vecs - 1) * lanes<T>, last_lanes}, sums[row][Vecs - 1]);
+  }
+}
+
+/// out = left * right + addend, on this thread, for a depth of at least 1 and factors that fit its cache.
+template <class Format, class T = typename Format::Scalar>
+void multiply(Left<T> left, Right<T> right, Index depth, Matrix<T> out, Addend<T> addend = {}) {
+  static constexpr auto tiles = []<int... Size>(std::integer_sequence<int, Size...>) {
+    return std::array{&multiply_tile<Format, Size / tile_vecs + 1, Size % tile_vecs + 1>...};
+  }(std::make_integer_sequence<int, tile_rows * tile_vecs>{});
+
+  Tile<T> tile{left, right, words_in<Format>(depth), addend, out.data, out.row_stride, 0};
+  for (Index row = 0; row < out.rows; row += tile_rows) {
+    const Index rows = std::min<Index>(tile_rows, out.rows - row);
+    tile.left.data = left.data + row / strip_rows * left.strip_stride + row % strip_rows * left.row_stride;
+    for (Index column = 0; column < out.columns; column += panel_columns<T>) {
+      const Index columns = std::min(panel_columns<T>, out.columns - column);
+      const Index whole_vecs = (columns - 1) / lanes<T>;
+      tile.right.data = right.data + column / panel_columns<T> * right.panel_stride;
+      tile.addend = addend.at(row, column);
+      tile.out = out.row(row) + column;
+      tile.last_lanes = columns - whole_vecs * lanes<T>;
+      tiles[to_size((rows - 1) * tile_vecs + whole_vecs)](tile);
+    }
+  }
+}
+
+}  // namespace heed::kernels::inline HEED_ISA
