@@ -1,0 +1,132 @@
+#pragma once
+
+// Reading and writing at positions that a tensor of indices gives.
+
+#include "heed/ops/arithmetic.hpp"
+
+namespace heed {
+namespace detail {
+
+/// The indices without gaps, once each is known to be from 0 to `size` - 1.
+inline Tensor<Index> checked_indices(const char* op, const Tensor<Index>& indices, Index size) {
+  Tensor<Index> flat = indices.contiguous();
+  for (const Index index : flat.span())
+    require(0 <= index && index < size, op, ": index ", index, " is out of range for size ", size);
+  return flat;
+}
+
+template <class T>
+void add_rows(Tensor<T>& out, Index dim, const Tensor<Index>& indices, const Tensor<T>& rows) {
+  const Shape& shape = out.shape();
+  kernels::scatter_add_rows(rows.contiguous().data(), shape.numel(0, dim), shape[dim], shape.numel(dim + 1),
+                            indices.data(), indices.numel(), out.mutable_data());
+}
+
+template <class T>
+Tensor<T> select_rows(const char* op, const Tensor<T>& source, Index dim, const Tensor<Index>& given) {
+  const Tensor<T> x = source.contiguous();
+  const Shape& shape = x.shape();
+  const Tensor<Index> indices = checked_indices(op, given, shape[dim]);
+  Tensor<T> y = empty<T>(shape.with(dim, indices.numel()));
+  kernels::gather_rows(x.data(), shape.numel(0, dim), shape[dim], shape.numel(dim + 1), indices.data(), indices.numel(),
+                       y.mutable_data());
+  return record(op, y, std::tie(x),
+                [dim, indices = Saved(indices)](auto grad, auto& dx) { add_rows(dx.total(), dim, *indices, grad); });
+}
+
+/// For each element of `index`, the row-major position in `shape` that `gather` would read.
+inline Tensor<Index> flat_positions(const char* op, const Shape& shape, Index dim, const Tensor<Index>& index) {
+  bool fits = index.dim() == shape.rank();
+  for (Index other = 0; fits && other < shape.rank(); ++other)
+    fits = other == dim || index.shape()[other] <= shape[other];
+  require(fits, op, ": outside dimension ", dim, " the index must fit in shape ", shape, ", got ", index.shape());
+  const Tensor<Index> indices = checked_indices(op, index, shape[dim]);
+  const Shape strides = contiguous_strides(shape);
+  const kernels::Layout others(index.shape(), index.shape(), strides.with(dim, 0));
+  Tensor<Index> positions = empty<Index>({index.numel()});
+  parallel_for(index.numel(), elements_per_task,
+               [&, in = indices.data(), out = positions.mutable_data()](Index begin, Index end) {
+                 others.for_runs(begin, end - begin,
+                                 [=, step = strides[dim]](Index offset, Index stride, Index done, Index length) {
+                                   for (Index i = 0; i < length; ++i)
+                                     out[begin + done + i] = offset + i * stride + in[begin + done + i] * step;
+                                 });
+               });
+  return positions;
+}
+
+}  // namespace detail
+
+/// The slices of a dimension that a list of indices names.
+template <class T>
+Tensor<T> index_select(const Tensor<T>& x, Index dim, const Tensor<Index>& indices) {
+  require(indices.dim() == 1, "index_select: the indices must have one dimension, got shape ", indices.shape());
+  return detail::select_rows("index_select", x, x.shape().dimension("index_select", dim), indices);
+}
+
+/// `x`, with slice i of `source` added to slice `indices[i]` of a dimension.
+template <Number T>
+Tensor<T> index_add(const Tensor<T>& x, Index dim, const Tensor<Index>& indices, const Tensor<T>& source) {
+  dim = x.shape().dimension("index_add", dim);
+  require(indices.dim() == 1 && source.shape() == x.shape().with(dim, indices.numel()), "index_add: indices ",
+          indices.shape(), " and source ", source.shape(), " do not fit dimension ", dim, " of ", x.shape());
+  const Tensor<Index> rows = detail::checked_indices("index_add", indices, x.shape()[dim]);
+  Tensor<T> y = detail::copy_of(x);
+  detail::add_rows(y, dim, rows, source.detach());
+  return detail::record("index_add", y, std::tie(x, source),
+                        [dim, rows = detail::Saved(rows)](auto grad, auto& dx, auto& dsource) {
+                          if (dsource) dsource += index_select(grad, dim, *rows);
+                          dx += std::move(grad);
+                        });
+}
+
+/// The rows of `weight` [count, width] for ids of any shape: [..., width].
+template <Real T>
+Tensor<T> embedding(const Tensor<Index>& ids, const Tensor<T>& weight) {
+  require(weight.dim() == 2, "embedding: the weight must be [count, width], got shape ", weight.shape());
+  Shape shape = ids.shape();
+  shape.push_back(weight.size(1));
+  return detail::select_rows("embedding", weight, 0, ids).reshape(shape);
+}
+
+/// result[i][j] = x[index[i][j]][j] for dimension 0, and likewise for the others.
+template <class T>
+Tensor<T> gather(const Tensor<T>& x, Index dim, const Tensor<Index>& index) {
+  const auto positions = detail::flat_positions("gather", x.shape(), x.shape().dimension("gather", dim), index);
+  return detail::select_rows("gather", x.flatten(), 0, positions).reshape(index.shape());
+}
+
+/// `x`, with `source` added at the places that `gather` would read.
+template <Number T>
+Tensor<T> scatter_add(const Tensor<T>& x, Index dim, const Tensor<Index>& index, const Tensor<T>& source) {
+  require(source.shape() == index.shape(), "scatter_add: source and index must have one shape, got ", source.shape(),
+          " and ", index.shape());
+  const auto positions =
+      detail::flat_positions("scatter_add", x.shape(), x.shape().dimension("scatter_add", dim), index);
+  return index_add(x.flatten(), 0, positions, source.flatten()).reshape(x.shape());
+}
+
+/// `x`, with `source` written at the places that `gather` would read. The last write to a place stays.
+template <class T>
+Tensor<T> scatter(const Tensor<T>& x, Index dim, const Tensor<Index>& index, const Tensor<T>& source) {
+  require(source.shape() == index.shape(), "scatter: source and index must have one shape, got ", source.shape(),
+          " and ", index.shape());
+  const auto positions = detail::flat_positions("scatter", x.shape(), x.shape().dimension("scatter", dim), index);
+  const Tensor<T> values = source.contiguous();
+  Tensor<T> y = detail::copy_of(x);
+  T* const out = y.mutable_data();
+  const T* value = values.data();
+  for (const Index position : positions.span()) out[position] = *value++;
+  return detail::record("scatter", y, std::tie(x, values), [positions](auto grad, auto& dx, auto& dvalues) {
+    // Going backwards, the write that stayed takes a place's gradient and leaves 0 for the others.
+    auto rest = detail::copy_of(grad);
+    auto taken = empty<T>({positions.numel()});
+    T* const from = rest.mutable_data();
+    T* const to = taken.mutable_data();
+    for (Index i = positions.numel() - 1; i >= 0; --i) to[i] = std::exchange(from[positions.data()[i]], T{});
+    if (dvalues) dvalues += taken.reshape(dvalues.shape());
+    dx += std::move(rest);
+  });
+}
+
+}  // namespace heed

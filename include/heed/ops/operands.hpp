@@ -1,0 +1,40 @@
+#pragma once
+
+// Lets a plain number stand on either side of a binary op.
+
+#include "heed/tensor.hpp"
+
+namespace heed {
+namespace detail {
+
+template <class A, class B>
+struct CommonElement {};
+
+template <class T>
+struct CommonElement<Tensor<T>, Tensor<T>> : std::type_identity<T> {};
+
+template <class T, ScalarFor<T> S>
+struct CommonElement<Tensor<T>, S> : std::type_identity<T> {};
+
+template <class T, ScalarFor<T> S>
+struct CommonElement<S, Tensor<T>> : std::type_identity<T> {};
+
+template <class A, class B>
+using ElementOf = typename CommonElement<A, B>::type;
+
+template <class T, class Operand>
+Tensor<T> as_tensor(const Operand& operand) {
+  if constexpr (std::is_arithmetic_v<Operand>) {
+    return full<T>({}, operand);
+  } else {
+    return operand;
+  }
+}
+
+}  // namespace detail
+
+/// Two tensors of one element type, or a tensor and a number.
+template <class A, class B>
+concept Operands = requires { typename detail::ElementOf<A, B>; };
+
+}  // namespace heed
