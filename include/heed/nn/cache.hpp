@@ -1,0 +1,126 @@
+#pragma once
+
+// The keys and values of the tokens so far, so that decoding computes each only once.
+
+#include "heed/ops.hpp"
+
+namespace heed::nn {
+
+/// What one attention has seen: a slot of [capacity, heads, size] for each row of the batch.
+template <Real T>
+class AttentionCache {
+ public:
+  bool empty() const { return !keys_.defined(); }
+  const Tensor<T>& keys() const { return keys_; }
+  const Tensor<T>& values() const { return values_; }
+  const Sequences& sequences() const { return sequences_; }
+
+  /// Adds packed tokens [tokens, heads, size] to the end of each row.
+  void append(const Tensor<T>& keys, const Tensor<T>& values, const Sequences& added) {
+    require(!heed::detail::recording(keys, values),
+            "KeyValueCache: gradients do not pass through a cache; decode under no_grad");
+    if (empty()) {
+      keys_ = keys;
+      values_ = values;
+      sequences_ = added;
+      return;
+    }
+    require(added.batch() == sequences_.batch(), "KeyValueCache: it holds ", sequences_.batch(),
+            " rows, got a batch of ", added.batch());
+    Index longest = 0;
+    for (std::size_t row = 0; row < added.ranges.size(); ++row)
+      longest = std::max(longest, sequences_.ranges[row].count + added.ranges[row].count);
+    if (longest > capacity_) move_to_slots(longest + longest / 2 + 8);
+    for (std::size_t row = 0; row < added.ranges.size(); ++row) {
+      copy_tokens(keys, values, added.ranges[row], sequences_.ranges[row].end());
+      sequences_.ranges[row].count += added.ranges[row].count;
+    }
+    sequences_.length = longest;
+  }
+
+  /// Keeps these rows, in this order. Nothing is copied until a row that was named twice grows.
+  void select(std::span<const Index> rows) {
+    if (empty()) return;
+    std::vector<TokenRange> ranges;
+    std::vector<bool> taken(sequences_.ranges.size());
+    for (const Index row : rows) {
+      require(0 <= row && row < sequences_.batch(), "KeyValueCache: row ", row, " is out of range for ",
+              sequences_.batch(), " rows");
+      ranges.push_back(sequences_.ranges[to_size(row)]);
+      if (taken[to_size(row)]) capacity_ = 0;
+      taken[to_size(row)] = true;
+    }
+    sequences_.ranges = std::move(ranges);
+  }
+
+ private:
+  void copy_tokens(const Tensor<T>& keys, const Tensor<T>& values, TokenRange from, Index to) {
+    const Index width = keys.strides()[0];
+    std::copy_n(keys.data() + from.first * width, from.count * width, keys_.mutable_data() + to * width);
+    std::copy_n(values.data() + from.first * width, from.count * width, values_.mutable_data() + to * width);
+  }
+
+  void move_to_slots(Index capacity) {
+    const Shape shape = keys_.shape().with(0, sequences_.batch() * capacity);
+    const Tensor<T> keys = std::exchange(keys_, heed::empty<T>(shape));
+    const Tensor<T> values = std::exchange(values_, heed::empty<T>(shape));
+    for (Index slot = 0; TokenRange & range : sequences_.ranges) {
+      copy_tokens(keys, values, range, slot);
+      range.first = std::exchange(slot, slot + capacity);
+    }
+    sequences_.positions = {};
+    capacity_ = capacity;
+  }
+
+  Tensor<T> keys_;
+  Tensor<T> values_;
+  Sequences sequences_;
+  Index capacity_ = 0;  // 0 while rows have no room of their own to grow in.
+};
+
+/// What a stack of layers has seen. It belongs to the caller, who passes it with each further piece of the input.
+/// It keeps real tokens only, so masks that span earlier pieces index those without their padding.
+template <Real T = float>
+class KeyValueCache {
+ public:
+  struct Layer {
+    AttentionCache<T> self;
+    AttentionCache<T> cross;
+  };
+
+  Layer& layer(std::size_t index) {
+    if (index >= layers_.size()) layers_.resize(index + 1);
+    return layers_[index];
+  }
+
+  /// How many tokens each row has seen, which is the position of its next one.
+  std::vector<Index> lengths() const {
+    std::vector<Index> counts;
+    if (layers_.empty()) return counts;
+    for (const TokenRange range : layers_[0].self.sequences().ranges) counts.push_back(range.count);
+    return counts;
+  }
+
+  /// The largest of those.
+  Index length() const {
+    const std::vector<Index> counts = lengths();
+    return counts.empty() ? 0 : *std::max_element(counts.begin(), counts.end());
+  }
+
+  /// Keeps these rows of the batch, in this order. A row may be named more than once, as beams do.
+  void select(std::span<const Index> rows) {
+    for (Layer& each : layers_) {
+      each.self.select(rows);
+      each.cross.select(rows);
+    }
+  }
+
+  KeyValueCache() = default;
+  KeyValueCache(KeyValueCache&&) noexcept = default;  // A copy would share the slots, and both would write to them.
+  KeyValueCache& operator=(KeyValueCache&&) noexcept = default;
+
+ private:
+  std::vector<Layer> layers_;
+};
+
+}  // namespace heed::nn

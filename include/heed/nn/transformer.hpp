@@ -1,0 +1,145 @@
+#pragma once
+
+// Encoders and decoders, on [batch, length, width]. Padding costs no work, and comes out as zeros.
+
+#include "heed/nn/block.hpp"
+
+namespace heed::nn {
+
+/// `allowed` and `bias` are as in `AttentionOptions`.
+template <Real T>
+struct EncoderInputs {
+  Padding padding{};
+  bool causal = false;  ///< Makes an encoder a decoder-only model.
+  Tensor<bool> allowed{};
+  Tensor<T> bias{};
+  KeyValueCache<T>* cache = nullptr;  ///< With one, the input continues what came before.
+};
+
+template <Real T>
+struct DecoderInputs {
+  Padding padding{};
+  Padding memory_padding{};
+  bool causal = true;
+  Tensor<bool> allowed{};
+  Tensor<T> bias{};
+  Tensor<bool> memory_allowed{};
+  KeyValueCache<T>* cache = nullptr;  ///< With one, the input continues what came before, and the memory is read once.
+};
+
+template <Real T>
+struct TransformerInputs {
+  Padding source_padding{};
+  Padding target_padding{};
+  bool causal = true;  ///< In the decoder.
+  Tensor<bool> source_allowed{};
+  Tensor<bool> target_allowed{};
+  Tensor<bool> memory_allowed{};
+};
+
+namespace detail {
+
+/// Blocks in a row, and maybe a norm after them.
+template <Real T, class Layer>
+struct Stack : MoveOnly {
+  std::vector<Layer> layers;
+  std::optional<LayerNorm<T>> norm;
+
+  Stack(Index count, const TransformerOptions& options) {
+    require(count > 0, "Transformer: a stack needs at least one layer, got ", count);
+    while (std::ssize(layers) < count) layers.emplace_back(options);
+    if (options.final_norm) norm = Block<T>::make_norm(options);
+  }
+
+  static void members(auto& self, auto&& visit) {
+    visit("layers", self.layers);
+    visit("norm", self.norm);
+  }
+
+  Packed<T> forward(Packed<T> x, const BlockContext<T>& context, KeyValueCache<T>* cache = nullptr) const {
+    for (std::size_t i = 0; i < layers.size(); ++i) x = layers[i].forward(std::move(x), context, cache, i);
+    return norm ? x.with((*norm)(x.tokens)) : x;
+  }
+};
+
+template <class Body, class T>
+Tensor<T> encode(const char* op, const Body& body, const Tensor<T>& x, const EncoderInputs<T>& inputs) {
+  return body
+      .forward(Packed<T>::of(op, x, inputs.padding), {.self = {inputs.causal, inputs.allowed, inputs.bias}},
+               inputs.cache)
+      .unpack();
+}
+
+template <class Body, class T>
+Tensor<T> decode(const char* op, const Body& body, const Tensor<T>& x, const Tensor<T>& memory,
+                 const DecoderInputs<T>& inputs) {
+  const bool memory_is_cached = inputs.cache != nullptr && !inputs.cache->layer(0).cross.empty();
+  const BlockContext<T> context{{inputs.causal, inputs.allowed, inputs.bias},
+                                memory_is_cached ? Packed<T>() : Packed<T>::of(op, memory, inputs.memory_padding),
+                                {.allowed = inputs.memory_allowed}};
+  return body.forward(Packed<T>::of(op, x, inputs.padding), context, inputs.cache).unpack();
+}
+
+}  // namespace detail
+
+template <Real T = float>
+struct TransformerEncoderLayer : Block<T> {
+  TransformerEncoderLayer(const TransformerOptions& options) : Block<T>(options, false) {}
+
+  Tensor<T> operator()(const Tensor<T>& x, const EncoderInputs<T>& inputs = {}) const {
+    return detail::encode("TransformerEncoderLayer", *this, x, inputs);
+  }
+};
+
+template <Real T = float>
+struct TransformerDecoderLayer : Block<T> {
+  TransformerDecoderLayer(const TransformerOptions& options) : Block<T>(options, true) {}
+
+  Tensor<T> operator()(const Tensor<T>& x, const Tensor<T>& memory, const DecoderInputs<T>& inputs = {}) const {
+    return detail::decode("TransformerDecoderLayer", *this, x, memory, inputs);
+  }
+};
+
+/// `encoder_layers` layers, each with its own random weights.
+template <Real T = float>
+struct TransformerEncoder : detail::Stack<T, TransformerEncoderLayer<T>> {
+  TransformerEncoder(const TransformerOptions& options) : TransformerEncoder::Stack(options.encoder_layers, options) {}
+
+  Tensor<T> operator()(const Tensor<T>& x, const EncoderInputs<T>& inputs = {}) const {
+    return detail::encode("TransformerEncoder", *this, x, inputs);
+  }
+};
+
+/// `decoder_layers` layers. It is causal unless told otherwise.
+template <Real T = float>
+struct TransformerDecoder : detail::Stack<T, TransformerDecoderLayer<T>> {
+  TransformerDecoder(const TransformerOptions& options) : TransformerDecoder::Stack(options.decoder_layers, options) {}
+
+  Tensor<T> operator()(const Tensor<T>& x, const Tensor<T>& memory, const DecoderInputs<T>& inputs = {}) const {
+    return detail::decode("TransformerDecoder", *this, x, memory, inputs);
+  }
+};
+
+/// An encoder and a decoder. As in PyTorch, embeddings and the head are not part of it.
+template <Real T = float>
+struct Transformer {
+  TransformerEncoder<T> encoder;
+  TransformerDecoder<T> decoder;
+
+  Transformer(const TransformerOptions& options) : encoder(options), decoder(options) {}
+
+  static void members(auto& self, auto&& visit) {
+    visit("encoder", self.encoder);
+    visit("decoder", self.decoder);
+  }
+
+  Tensor<T> operator()(const Tensor<T>& source, const Tensor<T>& target,
+                       const TransformerInputs<T>& inputs = {}) const {
+    const Packed<T> memory = encoder.forward(Packed<T>::of("Transformer", source, inputs.source_padding),
+                                             {.self = {.allowed = inputs.source_allowed}});
+    const BlockContext<T> context{{inputs.causal, inputs.target_allowed}, memory, {.allowed = inputs.memory_allowed}};
+    return decoder.forward(Packed<T>::of("Transformer", target, inputs.target_padding), context).unpack();
+  }
+};
+
+}  // namespace heed::nn
