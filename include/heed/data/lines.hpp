@@ -1,9 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "heed/core/error.hpp"
@@ -25,23 +24,63 @@ template <class... Parts>
   fail(path.string(), ": line ", number, ": ", parts...);
 }
 
-/// Every line of a UTF-8 file, blank ones too. Lines end in LF, CRLF or CR, and byte order marks are dropped.
-inline std::vector<Line> read_lines(const Path& path) {
-  constexpr std::string_view byte_order_mark = "\uFEFF";
-  const std::string bytes = read_file(path);
-  std::vector<Line> lines;
-  for (std::string_view rest = bytes; !rest.empty();) {
-    const Index number = std::ssize(lines) + 1;
-    std::string_view text(rest.begin(), std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; }));
-    rest.remove_prefix(text.size());
-    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest.size(), 1));
-    // Files that were joined have a mark at the start of each part.
-    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-    // UTF-16 can pass for UTF-8, but for its zero bytes.
-    if (detail::valid_utf8_length(text) < text.size() || text.find('\0') != std::string_view::npos) {
-      fail_at_line(path, number, "the text is not UTF-8, or holds a zero byte; save the file as UTF-8");
+/// Reads UTF-8 lines as they arrive. Lines end in LF, CRLF or CR, and byte order marks are dropped.
+class LineStream {
+ public:
+  /// `name` stands for the open file, pipe or terminal in errors.
+  LineStream(int descriptor, Path name) : descriptor_(descriptor), name_(std::move(name)) {}
+
+  /// Waits for a line, and gives it with any others that came too, blank ones included. At the end it gives none.
+  std::vector<std::string> next_lines() {
+    std::vector<std::string> lines;
+    while (lines.empty() && !ended_) {
+      char block[1 << 16];
+      const Index count = ::read(descriptor_, block, sizeof block);
+      if (count < 0 && errno == EINTR) continue;
+      detail::require_io(count >= 0, name_, "read");
+      for (const char byte : std::string_view(block, to_size(count))) {
+        const bool after_return = std::exchange(last_byte_, byte) == '\r';
+        if (byte != '\n' && byte != '\r') {
+          partial_ += byte;
+        } else if (byte == '\r' || !after_return) {
+          lines.push_back(finish_line());
+        }
+      }
+      ended_ = count == 0;
+      if (ended_ && !partial_.empty()) lines.push_back(finish_line());
     }
-    lines.push_back({number, std::string(text)});
+    return lines;
+  }
+
+ private:
+  std::string finish_line() {
+    constexpr std::string_view byte_order_mark = "\uFEFF";
+    std::string text = std::exchange(partial_, {});
+    ++number_;
+    // Files that were joined have a mark at the start of each part.
+    if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+    // UTF-16 can pass for UTF-8, but for its zero bytes.
+    if (detail::valid_utf8_length(text) < text.size() || text.find('\0') != std::string::npos) {
+      fail_at_line(name_, number_, "the text is not UTF-8, or holds a zero byte; save the file as UTF-8");
+    }
+    return text;
+  }
+
+  int descriptor_;
+  Path name_;
+  std::string partial_;
+  Index number_ = 0;
+  char last_byte_ = 0;
+  bool ended_ = false;
+};
+
+/// Every line of a file, read in that way.
+inline std::vector<Line> read_lines(const Path& path) {
+  const detail::File file = detail::open_file(path, "rb");
+  LineStream stream(::fileno(file.get()), path);
+  std::vector<Line> lines;
+  for (std::vector<std::string> texts; !(texts = stream.next_lines()).empty();) {
+    for (std::string& text : texts) lines.push_back({std::ssize(lines) + 1, std::move(text)});
   }
   return lines;
 }

@@ -1,0 +1,8 @@
+#pragma once
+
+// Reading, splitting and batching data sets.
+
+#include "heed/data/batches.hpp"
+#include "heed/data/pair_batch.hpp"
+#include "heed/data/pairs.hpp"
+#include "heed/data/split.hpp"

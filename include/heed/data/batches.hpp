@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "heed/core/error.hpp"
+#include "heed/core/random.hpp"
+
+namespace heed {
+
+struct BatchOptions {
+  Index batch_size = 32;  ///< An epoch's last batch may be smaller.
+  bool shuffle = false;   ///< Anew for each epoch.
+  std::uint64_t seed = 0;
+};
+
+/// Examples, and a function that makes a batch of some. A batch depends on its epoch and its index alone, so a run
+/// can resume anywhere.
+template <class Example, class Batch>
+class Batches {
+ public:
+  using Collate = std::function<Batch(std::span<const Example>)>;
+
+  Batches(std::vector<Example> examples, Collate collate, const BatchOptions& options = {})
+      : examples_(std::move(examples)), collate_(std::move(collate)), options_(options) {
+    require(options.batch_size > 0, "Batches: the batch size must be positive, got ", options.batch_size);
+    options_.batch_size = std::min(options.batch_size, std::ssize(examples_) + 1);
+  }
+
+  /// The batches in an epoch.
+  Index size() const { return ceil_div(std::ssize(examples_), options_.batch_size); }
+
+  Batch at(Index epoch, Index index) {
+    require(0 <= index && index < size(), "Batches: there are ", size(), " batches, got index ", index);
+    const Index first = index * options_.batch_size;
+    const Index count = std::min(options_.batch_size, std::ssize(examples_) - first);
+    if (!options_.shuffle) return collate_(std::span(examples_).subspan(to_size(first), to_size(count)));
+    if (order_.empty() || ordered_epoch_ != epoch) {
+      order_ = RandomKey{options_.seed}.split(epoch).permutation(std::ssize(examples_));
+      ordered_epoch_ = epoch;
+    }
+    std::vector<Example> chosen;
+    for (const Index example : std::span(order_).subspan(to_size(first), to_size(count)))
+      chosen.push_back(examples_[to_size(example)]);
+    return collate_(chosen);
+  }
+
+  struct Iterator {
+    Batches* batches;
+    Index epoch;
+    Index index;
+
+    Batch operator*() const { return batches->at(epoch, index); }
+    void operator++() { ++index; }
+    bool operator==(std::default_sentinel_t) const { return index == batches->size(); }
+  };
+
+  /// Each `for (const auto& batch : batches)` goes through the next epoch.
+  Iterator begin() { return {this, epochs_begun_++, 0}; }
+  std::default_sentinel_t end() const { return {}; }
+
+ private:
+  std::vector<Example> examples_;
+  Collate collate_;
+  BatchOptions options_;
+  std::vector<Index> order_;
+  Index ordered_epoch_ = 0;
+  Index epochs_begun_ = 0;
+};
+
+template <class Example, class Collate>
+Batches(std::vector<Example>, Collate, const BatchOptions& = {})
+    -> Batches<Example, std::invoke_result_t<Collate, std::span<const Example>>>;
+
+}  // namespace heed

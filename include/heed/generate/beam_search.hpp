@@ -1,0 +1,134 @@
+#pragma once
+
+// The one decoding loop. Greedy decoding is a search with one beam.
+
+#include "heed/nn/cache.hpp"
+
+namespace heed {
+
+struct GenerateOptions {
+  Index max_new_tokens = 64;
+  std::vector<Index> end_ids{};         ///< Any of these ends a sequence.
+  std::vector<Index> suppressed_ids{};  ///< These are never chosen.
+  Index beams = 1;
+  double length_penalty = 1;  ///< A score is the sum of log-probabilities over the length to this power.
+};
+
+struct Generated {
+  std::vector<Index> tokens{};                              ///< The new ones, without the end mark.
+  double score = -std::numeric_limits<double>::infinity();  ///< The end mark counts; the prompt does not.
+};
+
+namespace detail {
+
+/// The search for one sequence of the batch.
+class BeamSearch {
+ public:
+  struct Beam {
+    std::vector<Index> tokens{};
+    double log_probability = 0;
+    Index row = 0;  // The row of the last step that it continues.
+  };
+
+  /// Those still growing, best first. None are left once the search is over.
+  std::vector<Beam> beams{1};
+
+  /// Extends the beams, which are the rows from `first_row` on, by their likeliest tokens.
+  void advance(const TopK<float>& top, Index first_row, const GenerateOptions& options) {
+    const auto width = to_size(options.beams);
+    const Index length = std::ssize(beams[0].tokens) + 1;
+    const auto score = [&](double sum) { return sum / std::pow(static_cast<double>(length), options.length_penalty); };
+    std::vector<Beam> next;
+    for (std::size_t rank = 0; const Candidate& candidate : candidates(top, first_row)) {
+      const bool ends = std::count(options.end_ids.begin(), options.end_ids.end(), candidate.token) > 0;
+      if (rank++ >= width && ends) continue;
+      std::vector<Index> tokens = beams[to_size(candidate.row - first_row)].tokens;
+      if (!ends) tokens.push_back(candidate.token);
+      if (ends || length == options.max_new_tokens) {
+        finish({std::move(tokens), score(candidate.log_probability)}, width);
+      } else {
+        next.push_back({std::move(tokens), candidate.log_probability, candidate.row});
+      }
+      if (next.size() == width) break;
+    }
+    // As in transformers, the search stops when the best beam, scored now, would not displace a finished one.
+    const bool hopeless =
+        !next.empty() && finished_.size() == width && score(next[0].log_probability) <= finished_.back().score;
+    beams = hopeless ? std::vector<Beam>() : std::move(next);
+  }
+
+  Generated best() const { return finished_.empty() ? Generated() : finished_[0]; }
+
+ private:
+  struct Candidate {
+    double log_probability;
+    Index row;
+    Index token;
+  };
+
+  std::vector<Candidate> candidates(const TopK<float>& top, Index first_row) const {
+    const Index count = top.indices.size(1);
+    std::vector<Candidate> all;
+    for (Index row = first_row; const Beam& beam : beams) {
+      for (Index i = row * count; i < (row + 1) * count; ++i) {
+        const double value = top.values.data()[i];
+        require(!std::isnan(value), "generate: the model gave NaN");
+        if (std::isfinite(value)) all.push_back({beam.log_probability + value, row, top.indices.data()[i]});
+      }
+      ++row;
+    }
+    std::stable_sort(all.begin(), all.end(),
+                     [](const Candidate& a, const Candidate& b) { return a.log_probability > b.log_probability; });
+    return all;
+  }
+
+  void finish(Generated done, std::size_t width) {
+    const auto worse = std::find_if(finished_.begin(), finished_.end(),
+                                    [&](const Generated& other) { return other.score < done.score; });
+    finished_.insert(worse, std::move(done));
+    finished_.resize(std::min(finished_.size(), width));
+  }
+
+  std::vector<Generated> finished_;  // Best first.
+};
+
+}  // namespace detail
+
+/// Continues each of a batch of sequences from its last token. `step(tokens)` takes [rows, 1], passes them through
+/// the model with `cache`, and gives the next token's logits, [rows, vocabulary] or [rows, 1, vocabulary].
+/// Rows change from step to step, as beams branch and sequences end; the cache follows them.
+inline std::vector<Generated> generate(FunctionRef<Tensor<float>(const Tensor<Index>&)> step,
+                                       nn::KeyValueCache<float>& cache, std::vector<Index> last_tokens,
+                                       const GenerateOptions& options = {}) {
+  require(1 <= options.beams && options.beams <= 1024, "generate: beams must be from 1 to 1024, got ", options.beams);
+  require(options.max_new_tokens >= 0, "generate: max_new_tokens must not be negative, got ", options.max_new_tokens);
+  const auto guard = no_grad();
+  std::vector<detail::BeamSearch> searches(last_tokens.size());
+  for (Index length = 0; length < options.max_new_tokens && !last_tokens.empty(); ++length) {
+    const Index rows = std::ssize(last_tokens);
+    const Tensor<float> logits = step(tensor(last_tokens, {rows, 1}));
+    require(logits.dim() >= 2 && logits.shape().numel(0, logits.dim() - 1) == rows, "generate: expected logits for ",
+            rows, " rows, got shape ", logits.shape());
+    const Tensor<float> scores = log_softmax(logits.flatten(0, -2));
+    for (const Index id : options.suppressed_ids) scores.select(1, id).fill_(-kernels::infinity<float>);
+    // Even if every end mark is among a beam's best, enough others remain.
+    const TopK<float> top = topk(scores, std::min(options.beams + std::ssize(options.end_ids), scores.size(1)));
+
+    std::vector<Index> kept_rows;
+    last_tokens.clear();
+    for (Index row = 0; detail::BeamSearch & search : searches) {
+      if (!search.beams.empty()) search.advance(top, std::exchange(row, row + std::ssize(search.beams)), options);
+      for (const auto& beam : search.beams) {
+        kept_rows.push_back(beam.row);
+        last_tokens.push_back(beam.tokens.back());
+      }
+    }
+    cache.select(kept_rows);
+  }
+  std::vector<Generated> results(searches.size());
+  std::transform(searches.begin(), searches.end(), results.begin(),
+                 [](const detail::BeamSearch& search) { return search.best(); });
+  return results;
+}
+
+}  // namespace heed

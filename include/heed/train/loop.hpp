@@ -1,0 +1,241 @@
+#pragma once
+
+// The one training loop. An objective is a function from a model and a batch to a `Loss`.
+
+#include <chrono>
+#include <iostream>
+
+#include "heed/optim/clip.hpp"
+#include "heed/train/metrics_log.hpp"
+#include "heed/train/progress.hpp"
+#include "heed/train/report.hpp"
+#include "heed/train/run_folder.hpp"
+
+namespace heed {
+
+struct TrainOptions {
+  Index epochs = 1;
+  Index steps = 0;           ///< If positive, the run takes this many steps, whatever `epochs` says.
+  Index accumulation = 1;    ///< Batches to a step. Every term of their losses weighs the same.
+  double max_grad_norm = 0;  ///< If positive, gradients are clipped to this norm.
+  Precision precision = Precision::fp32;
+  Index log_every = 20;                 ///< Steps to a record. The first step has its own.
+  Index validate_every = 0;             ///< Steps to a validation. It is an epoch's unless given.
+  double checkpoint_seconds = 600;      ///< The longest wait for a checkpoint. Epochs and validations have one too.
+  bool show_progress = false;           ///< On stderr.
+  std::function<bool()> should_stop{};  ///< Asked after each step. If it says yes, the run saves and returns.
+
+  Index steps_per_epoch(Index batches) const { return ceil_div(batches, std::max<Index>(accumulation, 1)); }
+  Index total_steps(Index batches) const { return steps > 0 ? steps : epochs * steps_per_epoch(batches); }
+};
+
+/// A source of batches, such as `Batches`.
+template <class Data>
+concept BatchSource = requires(Data& data) {
+  { data.size() } -> std::convertible_to<Index>;
+  data.at(Index{}, Index{});
+};
+
+namespace detail {
+
+/// Losses added up, outside any graph.
+struct Tally {
+  double sum = 0;
+  Index count = 0;
+  std::optional<Index> correct;
+
+  void add(const Loss<float>& loss) {
+    sum += loss.sum.item();
+    count += loss.count;
+    if (loss.correct) correct = correct.value_or(0) + *loss.correct;
+  }
+
+  double per_term(double total) const { return total / static_cast<double>(std::max<Index>(count, 1)); }
+
+  Json figures(const std::string& prefix) const {
+    Json result{{prefix + "loss", per_term(sum)}};
+    if (correct) result[prefix + "accuracy"] = per_term(static_cast<double>(*correct));
+    return result;
+  }
+};
+
+/// A model, its objective and its data, without their types.
+struct TrainingJob {
+  std::vector<nn::NamedTensor<float>> weights;
+  std::function<void(bool)> set_training;
+  Index batches;
+  std::function<Loss<float>(Index epoch, Index batch)> training_loss;
+  Index validation_batches;
+  std::function<Loss<float>(Index batch)> validation_loss;
+};
+
+class Trainer {
+ public:
+  Trainer(TrainingJob job, optim::Optimizer<float>& optimizer, const RunFolder& folder, const TrainOptions& options)
+      : job_(std::move(job)),
+        optimizer_(optimizer),
+        folder_(folder),
+        options_(options),
+        state_(exists(folder.checkpoint()) ? load_checkpoint(folder.checkpoint(), job_.weights, optimizer)
+                                           : TrainingState{.settings = folder.settings()}),
+        log_(folder.metrics(), state_.step) {
+    if (options.show_progress) bar_.emplace(std::cerr, ::isatty(STDERR_FILENO) == 1);
+  }
+
+  Json run() {
+    const auto precision = autocast(options_.precision);
+    if (state_.step > 0 && state_.best_step == state_.step) save_weights(job_.weights, folder_.model());  // See `save`.
+    job_.set_training(true);
+    optimizer_.zero_grad();
+    bool stopped = false;
+    while (state_.step < total_steps_ && !stopped) {
+      step();
+      stopped = options_.should_stop && options_.should_stop() && state_.step < total_steps_;
+      const bool validating = state_.step % validate_every_ == 0 || state_.step == total_steps_;
+      const bool saving = validating || stopped || state_.step % steps_per_epoch_ == 0 ||
+                          seconds_since(saved_at_) > options_.checkpoint_seconds;
+      if (saving || state_.step == 1 || state_.step % options_.log_every == 0) log(validating);
+      if (saving) save();
+    }
+    if (!stopped && state_.best_step != state_.step) load_weights(job_.weights, folder_.model());
+    job_.set_training(false);
+    Json figures{{"step", state_.step},
+                 {"best_step", state_.best_step},
+                 {"resumed_from_step", first_step_},
+                 {"stopped_early", stopped}};
+    figures.update(state_.best);
+    return figures;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static double seconds_since(Clock::time_point then) {
+    return std::chrono::duration<double>(Clock::now() - then).count();
+  }
+
+  /// Counts from 1, and is that of the last step taken.
+  Index epoch() const { return ceil_div(state_.step, steps_per_epoch_); }
+
+  void step() {
+    const Clock::time_point began = Clock::now();
+    const Index first = state_.step % steps_per_epoch_ * options_.accumulation;
+    // The step's count is known only at its end. So each sum is divided by the first batch's, and corrected later.
+    Tally tally;
+    Index divisor = 0;
+    for (Index batch = first; batch < std::min(first + options_.accumulation, job_.batches); ++batch) {
+      const Loss<float> loss = job_.training_loss(state_.step / steps_per_epoch_, batch);
+      if (divisor == 0) divisor = std::max<Index>(loss.count, 1);
+      (loss.sum / divisor).backward();
+      tally.add(loss);
+      window_.add(loss);
+    }
+    const double correction = tally.per_term(static_cast<double>(divisor));
+    grad_norm_ = optim::grad_norm(optimizer_.parameters()) * correction;
+    require(std::isfinite(tally.sum) && std::isfinite(grad_norm_), "train: step ", state_.step + 1, " has a loss of ",
+            tally.per_term(tally.sum), " and a gradient norm of ", grad_norm_,
+            "; stopping before it reaches the weights");
+    const bool clipping = options_.max_grad_norm > 0 && grad_norm_ > options_.max_grad_norm;
+    lr_ = optimizer_.lr();
+    optimizer_.step(clipping ? correction * options_.max_grad_norm / grad_norm_ : correction);
+    optimizer_.zero_grad();
+    ++state_.step;
+
+    window_seconds_ += seconds_since(began);
+    const double pace = seconds_since(began_) / static_cast<double>(state_.step - first_step_);
+    if (bar_)
+      bar_->update({state_.step, total_steps_, epoch(), window_.per_term(window_.sum), rate(),
+                    pace * static_cast<double>(total_steps_ - state_.step)});
+  }
+
+  double rate() const { return static_cast<double>(window_.count) / window_seconds_; }
+
+  Json validate() const {
+    const auto guard = no_grad();
+    job_.set_training(false);
+    Tally tally;
+    for (Index batch = 0; batch < job_.validation_batches; ++batch) tally.add(job_.validation_loss(batch));
+    job_.set_training(true);
+    require(std::isfinite(tally.sum), "train: the validation loss after step ", state_.step, " is ", tally.sum,
+            "; stopping before it is saved");
+    return tally.figures("val_");
+  }
+
+  /// The best model has the lowest validation loss. Without validation data it is the latest.
+  void log(bool validating) {
+    Json record{{"step", state_.step},
+                {"epoch", epoch()},
+                {"lr", lr_},
+                {"grad_norm", grad_norm_},
+                {"tokens_per_second", std::round(rate())}};
+    record.update(window_.figures(""));
+    if (validating) {
+      const Json figures = job_.validation_batches > 0 ? validate() : Json::object();
+      if (figures.empty() || !state_.best.contains("val_loss") || figures["val_loss"] < state_.best["val_loss"]) {
+        state_.best = figures;
+        state_.best_step = state_.step;
+      }
+      record.update(figures);
+      std::string line = to_text("epoch ", epoch(), "  step ", state_.step);
+      for (const auto& item : figures.items())
+        line += to_text("  ", item.key(), ' ', std::setprecision(4), item.value().get<double>());
+      if (bar_ && !figures.empty()) bar_->message(line);
+    }
+    log_.add(std::move(record));
+    window_ = {};
+    window_seconds_ = 0;
+  }
+
+  /// The checkpoint goes first. If a crash then leaves an older model beside it, resuming saves the model again.
+  void save() {
+    save_checkpoint(folder_.checkpoint(), job_.weights, optimizer_, state_);
+    if (state_.best_step == state_.step) save_weights(job_.weights, folder_.model());
+    write_file(folder_.report(), training_report(log_.records(), folder_.path().filename().string()));
+    saved_at_ = Clock::now();
+  }
+
+  TrainingJob job_;
+  optim::Optimizer<float>& optimizer_;
+  const RunFolder& folder_;
+  const TrainOptions& options_;
+  TrainingState state_;
+  MetricsLog log_;
+  std::optional<ProgressBar> bar_;
+  Index steps_per_epoch_ = options_.steps_per_epoch(job_.batches);
+  Index total_steps_ = options_.total_steps(job_.batches);
+  Index validate_every_ = options_.validate_every > 0 ? options_.validate_every : steps_per_epoch_;
+  Index first_step_ = state_.step;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point saved_at_ = began_;
+  Tally window_;  // Since the last record.
+  double window_seconds_ = 0;
+  double grad_norm_ = 0;
+  double lr_ = 0;
+};
+
+}  // namespace detail
+
+/// Trains a model, and keeps its best weights, a checkpoint, the metrics and a report in the folder. It goes on from
+/// the folder's checkpoint if there is one, to the same bits as a run that never stopped. The validation data may be
+/// empty. A finished run leaves the best weights in the model, in eval mode.
+///
+/// The result has `step`, `best_step`, `resumed_from_step`, `stopped_early` and the best model's `val_loss` and
+/// `val_accuracy`.
+template <nn::Module Model, class Objective, BatchSource Training, BatchSource Validation>
+Json train(Model& model, Objective objective, optim::Optimizer<float>& optimizer, Training& training,
+           Validation& validation, const RunFolder& folder, const TrainOptions& options = {}) {
+  require(training.size() > 0, "train: there is no batch to train on");
+  require(options.total_steps(training.size()) > 0 && options.steps >= 0,
+          "train: epochs or steps must be positive, got ", options.epochs, " and ", options.steps);
+  require(options.accumulation > 0 && options.log_every > 0, "train: accumulation and log_every must be positive, got ",
+          options.accumulation, " and ", options.log_every);
+  detail::TrainingJob job{
+      nn::named_parameters(model),
+      [&](bool mode) { nn::train(model, mode); },
+      training.size(),
+      [&](Index epoch, Index batch) { return std::invoke(objective, model, training.at(epoch, batch)); },
+      validation.size(),
+      [&](Index batch) { return std::invoke(objective, model, validation.at(0, batch)); }};
+  return detail::Trainer(std::move(job), optimizer, folder, options).run();
+}
+
+}  // namespace heed

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <sys/file.h>
+
+#include "heed/train/checkpoint.hpp"
+
+namespace heed {
+
+struct RunOptions {
+  bool resume = false;             ///< Goes on from the folder's checkpoint, or starts afresh if it has none.
+  bool overwrite = false;          ///< Discards an earlier run.
+  Json settings = Json::object();  ///< Named values that a resumed run must repeat, such as a hash of its data.
+};
+
+/// The folder of one training run. Opening it locks out other trainers, and refuses to harm an earlier run, so it is
+/// then safe to write files of your own there.
+class RunFolder {
+ public:
+  explicit RunFolder(Path path, const RunOptions& options = {}) : path_(std::move(path)), settings_(options.settings) {
+    require(!options.resume || !options.overwrite, path_.string(), ": a run cannot both resume and overwrite");
+    require(settings_.is_object(), path_.string(), ": the settings must be a JSON object, got ", settings_);
+    std::error_code error;
+    std::filesystem::create_directories(path_, error);
+    require(!error, path_.string(), ": cannot create the folder: ", error.message());
+    lock_ = detail::open_file(path_, "re");
+    require(::flock(::fileno(lock_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK, path_.string(),
+            ": another trainer is using this folder");
+    if (options.resume && exists(checkpoint())) {
+      require_same_settings(detail::with_description(SafetensorsReader(checkpoint()), detail::state_in).settings);
+      return;
+    }
+    // A model is only ever saved after a checkpoint, so metrics alone are those of a run that died early.
+    const bool used = exists(model()) || exists(checkpoint()) || (!options.resume && exists(metrics()));
+    require(!used || options.overwrite, path_.string(),
+            options.resume ? ": there is a model but no checkpoint to resume from; overwrite it"
+                           : ": the folder holds an earlier run; resume it, overwrite it",
+            ", or choose another folder");
+    for (const Path& file : {model(), checkpoint(), metrics(), report()}) {
+      detail::require_io(::unlink(file.c_str()) == 0 || errno == ENOENT, file, "remove");
+    }
+  }
+
+  const Path& path() const { return path_; }
+  const Json& settings() const { return settings_; }
+
+  Path model() const { return path_ / "model.safetensors"; }
+  Path checkpoint() const { return path_ / "checkpoint.safetensors"; }
+  Path metrics() const { return path_ / "metrics.jsonl"; }
+  Path report() const { return path_ / "report.html"; }
+
+ private:
+  void require_same_settings(const Json& earlier) const {
+    for (const Json* side : {&earlier, &settings_}) {
+      for (const auto& item : side->items()) {
+        const Json before = earlier.value(item.key(), Json());
+        const Json now = settings_.value(item.key(), Json());
+        require(before == now, path_.string(), ": cannot resume with another ", item.key(), ": it was ", before,
+                " and is now ", now);
+      }
+    }
+  }
+
+  Path path_;
+  Json settings_;
+  detail::File lock_;
+};
+
+}  // namespace heed
