@@ -1,0 +1,5 @@
+heed_dependency(benchmark)
+heed_dependency(CLI11)
+
+heed_program(train_step SOURCES train_step.cpp LIBRARIES heed::compiled heed::data benchmark::benchmark CLI11::CLI11)
+heed_program(roofline SOURCES roofline.cpp LIBRARIES heed::heed)
