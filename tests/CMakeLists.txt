@@ -1,1 +1,16 @@
+heed_dependency(doctest)
 
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
+heed_program(heed_tests SOURCES main.cpp ${test_sources} LIBRARIES heed::compiled heed::train doctest::doctest)
+target_include_directories(heed_tests PRIVATE .)
+target_compile_definitions(heed_tests PRIVATE HEED_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+                                              DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+# The kernels under test come optimised from heed::compiled. The tests around them only need to build quickly.
+target_compile_options(heed_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+
+foreach(source IN LISTS test_sources)
+  file(RELATIVE_PATH file ${CMAKE_CURRENT_SOURCE_DIR} ${source})
+  string(REPLACE _test.cpp "" name ${file})
+  add_test(NAME ${name} COMMAND heed_tests --source-file=*/${file} --no-intro)
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+endforeach()

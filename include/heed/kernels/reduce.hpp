@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "heed/core/arena.hpp"
@@ -112,7 +113,7 @@ void reduce(const T* in, Index outer, Index count, Index inner, T* out) {
 template <class T>
 Index find(const T* row, Index count, T value) {
   constexpr Index span = 16 * lanes<T>;
-  const auto matches = [value](auto x) { return value == value ? x == value : x != x; };
+  const auto matches = [value, nan = std::isnan(value)](auto x) { return nan ? x != x : x == value; };
   Index first = 0;
   const auto hits = [&](auto at) { return matches(at.load(row + first)) ? splat<T>(1) : Vec<T>{}; };
   while (first + span <= count && reduce_terms<Sum, T>(span, hits) == 0) first += span;

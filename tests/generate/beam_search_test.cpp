@@ -1,0 +1,113 @@
+#include "heed/generate.hpp"
+#include "support/tensors.hpp"
+
+using namespace heed;
+using namespace heed::testing;
+
+namespace {
+
+using Tokens = std::vector<Index>;
+
+struct LanguageModel {
+  nn::Embedding<float> embed{4, 8};
+  nn::PositionalEmbedding<float> position{16, 8};
+  nn::TransformerEncoder<float> body{
+      {.d_model = 8, .heads = 2, .encoder_layers = 2, .dim_feedforward = 16, .dropout = 0}};
+  nn::Linear<float> head{8, 4, {.init_std = 0.5}};
+
+  /// Without a cache.
+  Tensor<float> next_log_probabilities(const Tokens& tokens) const {
+    return log_softmax(head(body(position(embed(tensor(tokens).unsqueeze(0))), {.causal = true}))[0][-1]);
+  }
+
+  /// `prompts` is padded on the left with -1.
+  std::vector<Generated> continue_from(const Tensor<Index>& prompts, const GenerateOptions& options) const {
+    const auto guard = no_grad();
+    nn::KeyValueCache<float> cache;
+    const Tensor<Index> known = prompts.slice(1, 0, -1);
+    const Padding padding = Padding::from_ids(known, -1);
+    body(position(embed(maximum(known, 0)), padding.positions()),
+         {.padding = padding, .causal = true, .cache = &cache});
+    const auto step = [&](const Tensor<Index>& last) {
+      return head(body(position(embed(last), tensor(cache.lengths()).unsqueeze(1)), {.causal = true, .cache = &cache}));
+    };
+    return generate(step, cache, prompts.select(1, -1).to_vector(), options);
+  }
+};
+
+/// The best sum of log-probabilities among all continuations that end in token 0 or have `room` tokens.
+double best_by_trying_all(const LanguageModel& model, Tokens tokens, Index room) {
+  const Tensor<float> next = model.next_log_probabilities(tokens);
+  double best = room == 1 ? amax(next).item() : next.at({0});
+  for (tokens.push_back(1); room > 1 && tokens.back() < 4; ++tokens.back()) {
+    best = std::max(best, next.at({tokens.back()}) + best_by_trying_all(model, tokens, room - 1));
+  }
+  return best;
+}
+
+/// A model whose next token depends on the last alone, with these probabilities.
+std::vector<Generated> walk(const Tensor<float>& probabilities, const Tokens& starts, const GenerateOptions& options) {
+  nn::KeyValueCache<float> cache;
+  return generate([&](const Tensor<Index>& last) { return embedding(last, log(probabilities)); }, cache, starts,
+                  options);
+}
+
+}  // namespace
+
+TEST_CASE("greedy decoding with a cache equals taking the argmax of the whole model") {
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    manual_seed(seed);
+    const LanguageModel model;
+    Tokens tokens{1, 2};
+    for (Index next = 0; tokens.size() < 14 && (next = argmax(model.next_log_probabilities(tokens)).item()) != 0;)
+      tokens.push_back(next);
+    CHECK(model.continue_from(tensor<Index>({{1, 2}}), {.max_new_tokens = 12, .end_ids = {0}})[0].tokens ==
+          Tokens(tokens.begin() + 2, tokens.end()));
+  }
+}
+
+TEST_CASE("a search wide enough finds the best of all continuations") {
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    manual_seed(seed);
+    const LanguageModel model;
+    const auto found = model.continue_from(tensor<Index>({{3, 1}}),
+                                           {.max_new_tokens = 3, .end_ids = {0}, .beams = 40, .length_penalty = 0});
+    CHECK(found[0].score == doctest::Approx(best_by_trying_all(model, {3, 1}, 3)).epsilon(1e-5));
+  }
+}
+
+TEST_CASE("a prompt padded on the left has positions 0 and 1, and continues as it does alone") {
+  CHECK(
+      equal(Padding::from_ids(tensor<Index>({{-1, -1, -1, 2, 3}}), -1).positions(), tensor<Index>({{0, 0, 0, 0, 1}})));
+  for (const Index beams : {1, 2, 3}) {
+    manual_seed(static_cast<std::uint64_t>(beams));
+    const LanguageModel model;
+    const GenerateOptions options{.max_new_tokens = 10, .end_ids = {0}, .beams = beams};
+    const auto together =
+        model.continue_from(tensor<Index>({{1, 1, 2, 3, 1}, {-1, -1, -1, 2, 3}, {-1, -1, -1, -1, 2}}), options);
+    const Generated alone = model.continue_from(tensor<Index>({{2, 3}}), options)[0];
+    CHECK(together[1].tokens == alone.tokens);
+    CHECK(together[1].score == doctest::Approx(alone.score));
+  }
+}
+
+TEST_CASE("log-probabilities of -1, -2 and -3 for the end mark score -2") {
+  // Token 4 takes the rest of each row's probability, and is suppressed.
+  Tensor<float> probabilities = zeros({5, 5});
+  for (const Index token : {0, 1, 2}) {
+    probabilities[token][token + 1].fill_(std::exp(-1 - token));
+    probabilities[token][4].fill_(1 - std::exp(-1 - token));
+  }
+  const Generated result = walk(probabilities, {0}, {.end_ids = {3}, .suppressed_ids = {4}, .beams = 2})[0];
+  CHECK(result.tokens == Tokens{1, 2});
+  CHECK(result.score == doctest::Approx(-2));
+}
+
+TEST_CASE("beams find what greedy decoding misses, and any end mark stops a sequence") {
+  const Tensor<float> probabilities = tensor({{0, 0.6, 0.4, 0, 0}, {0, 0.3, 0.3, 0.4, 0}, {0, 0, 0, 0, 1}});
+  CHECK(walk(probabilities, {0}, {.end_ids = {3, 4}})[0].tokens == Tokens{1});
+  CHECK(walk(probabilities, {0}, {.end_ids = {3, 4}, .beams = 2, .length_penalty = 0})[0].tokens == Tokens{2});
+  CHECK(walk(probabilities, {}, {}).empty());
+  CHECK_ERROR("beams must be from 1 to 1024, got 0", walk(probabilities, {0}, {.beams = 0}));
+  CHECK_ERROR("the model gave NaN", walk(-probabilities, {0}, {}));
+}
