@@ -1,5 +1,6 @@
 #pragma once
 
-// Decoding with a cache of keys and values.
+// Decoding: greedy, with beams, or by sampling.
 
-#include "heed/generate/beam_search.hpp"
+#include "heed/generate/generate.hpp"
+#include "heed/nn.hpp"

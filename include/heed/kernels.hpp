@@ -7,6 +7,7 @@
 #include "heed/kernels/elementwise.hpp"
 #include "heed/kernels/layer_norm.hpp"
 #include "heed/kernels/product.hpp"
+#include "heed/kernels/recurrent.hpp"
 #include "heed/kernels/reduce.hpp"
 #include "heed/kernels/rows.hpp"
 #include "heed/kernels/softmax.hpp"

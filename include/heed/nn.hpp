@@ -7,6 +7,7 @@
 #include "heed/nn/layer.hpp"
 #include "heed/nn/layers.hpp"
 #include "heed/nn/module.hpp"
+#include "heed/nn/recurrent.hpp"
 #include "heed/nn/summary.hpp"
 #include "heed/nn/transformer.hpp"
 #include "heed/ops.hpp"

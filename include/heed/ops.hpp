@@ -17,6 +17,8 @@
 #include "heed/ops/math.hpp"
 #include "heed/ops/matmul.hpp"
 #include "heed/ops/precompiled.hpp"
+#include "heed/ops/recompute.hpp"
+#include "heed/ops/recurrent.hpp"
 #include "heed/ops/reduce.hpp"
 #include "heed/ops/softmax.hpp"
 #include "heed/ops/top_k.hpp"

@@ -38,6 +38,28 @@ TEST_CASE("a pair batch shifts its target, and pads by position") {
   CHECK(equal(batch.labels, tensor<Index>({{7, 0}, {0, ignored_label}})));
 }
 
+TEST_CASE("windows score every token but the first once an epoch, and shuffling moves their cuts") {
+  for (const bool shuffle : {false, true}) {
+    for (const Index count : {2, 9, 30, 33}) {
+      TokenWindows windows(arange(count).to_vector(), 8, {.batch_size = 2, .shuffle = shuffle});
+      std::set<std::vector<Index>> first_windows;
+      for (Index epoch = 0; epoch < 6; ++epoch) {
+        std::vector<Index> scored;
+        for (Index index = 0; index < windows.size(); ++index) {
+          const TextBatch batch = windows.at(epoch, index);
+          CHECK(equal(batch.labels, where(batch.padding.mask(), batch.ids + 1, ignored_label)));
+          for (const Index label : batch.padding.pack(batch.labels).to_vector()) scored.push_back(label);
+          if (any(batch.labels == 1))
+            first_windows.insert(batch.labels[argmax(sum(batch.labels == 1, 1)).item()].to_vector());
+        }
+        std::sort(scored.begin(), scored.end());
+        CHECK(scored == arange(1, count).to_vector());
+      }
+      CHECK((first_windows.size() > 1) == (shuffle && count > 9));
+    }
+  }
+}
+
 TEST_CASE("a stream gives lines as they arrive, also when their ending comes in two parts") {
   int ends[2];
   REQUIRE(::pipe(ends) == 0);

@@ -103,6 +103,21 @@ TEST_CASE("log-probabilities of -1, -2 and -3 for the end mark score -2") {
   CHECK(result.score == doctest::Approx(-2));
 }
 
+TEST_CASE("sampling follows the probabilities, sharpened by the temperature and cut to the top k") {
+  manual_seed(0);
+  const auto shares = [](GenerateOptions options) {
+    options.max_new_tokens = 1;
+    Tensor<float> counts = zeros({3});
+    for (const Generated& one : walk(tensor({{0.5, 0.2, 0.3}}), Tokens(10'000, 0), options))
+      ++counts.mutable_data()[one.tokens.at(0)];
+    return counts / 10'000;
+  };
+  CHECK_CLOSE(shares({.temperature = 1}), tensor({0.5, 0.2, 0.3}), 0.012);
+  CHECK_CLOSE(shares({.temperature = 0.5, .top_k = 2}), tensor({25.0 / 34, 0, 9.0 / 34}), 0.012);
+  CHECK(equal(shares({.temperature = 0}), tensor({1, 0, 0})));
+  CHECK_ERROR("positive with one beam", shares({.beams = 2, .temperature = 1}));
+}
+
 TEST_CASE("beams find what greedy decoding misses, and any end mark stops a sequence") {
   const Tensor<float> probabilities = tensor({{0, 0.6, 0.4, 0, 0}, {0, 0.3, 0.3, 0.4, 0}, {0, 0, 0, 0, 1}});
   CHECK(walk(probabilities, {0}, {.end_ids = {3, 4}})[0].tokens == Tokens{1});

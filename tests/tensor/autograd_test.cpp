@@ -87,6 +87,25 @@ TEST_CASE("a chain of 300,000 ops overflows the stack neither in backward nor wh
   }
 }
 
+TEST_CASE("recomputing keeps nothing from forward, and reaches all that the function captures") {
+  Tensor<double> x = tensor<double>({-1, 0.5, 2});
+  const Tensor<double> w = tensor<double>({3, 1, 2});
+  const auto nested = [&] {
+    const Tensor<double> outside = x * w;
+    return recompute([=] { return dropout(recompute([=] { return sin(outside) * w; }), 0.3) + outside; }) * outside;
+  };
+  CHECK(gradcheck(nested, {x, w}));
+
+  const auto token = std::make_shared<int>();
+  const Tensor<double> y = recompute([&] {
+    return custom_op<double>(
+        "keep", {x}, [&] { return sum(x); }, [token](const Tensor<double>&) { return std::vector{ones<double>({3})}; });
+  });
+  CHECK(token.use_count() == 1);
+  x.mutable_data()[0] = 7;
+  CHECK_ERROR("something that it reads has changed since forward", y.backward());
+}
+
 TEST_CASE("users add an op in a few lines, and gradcheck judges it") {
   Tensor<double> x = tensor<double>({-1, 0.5, 2});
   const auto softplus = [&](double fault) {

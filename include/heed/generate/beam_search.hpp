@@ -1,8 +1,8 @@
 #pragma once
 
-// The one decoding loop. Greedy decoding is a search with one beam.
+// The state of a beam search. Greedy decoding and sampling are searches with one beam.
 
-#include "heed/nn/cache.hpp"
+#include "heed/ops.hpp"
 
 namespace heed {
 
@@ -12,6 +12,8 @@ struct GenerateOptions {
   std::vector<Index> suppressed_ids{};  ///< These are never chosen.
   Index beams = 1;
   double length_penalty = 1;  ///< A score is the sum of log-probabilities over the length to this power.
+  double temperature = 0;     ///< If positive, tokens are sampled, with the logits divided by this. It needs one beam.
+  Index top_k = 0;            ///< If positive, only that many of the likeliest tokens can be sampled.
 };
 
 struct Generated {
@@ -93,42 +95,5 @@ class BeamSearch {
 };
 
 }  // namespace detail
-
-/// Continues each of a batch of sequences from its last token. `step(tokens)` takes [rows, 1], passes them through
-/// the model with `cache`, and gives the next token's logits, [rows, vocabulary] or [rows, 1, vocabulary].
-/// Rows change from step to step, as beams branch and sequences end; the cache follows them.
-inline std::vector<Generated> generate(FunctionRef<Tensor<float>(const Tensor<Index>&)> step,
-                                       nn::KeyValueCache<float>& cache, std::vector<Index> last_tokens,
-                                       const GenerateOptions& options = {}) {
-  require(1 <= options.beams && options.beams <= 1024, "generate: beams must be from 1 to 1024, got ", options.beams);
-  require(options.max_new_tokens >= 0, "generate: max_new_tokens must not be negative, got ", options.max_new_tokens);
-  const auto guard = no_grad();
-  std::vector<detail::BeamSearch> searches(last_tokens.size());
-  for (Index length = 0; length < options.max_new_tokens && !last_tokens.empty(); ++length) {
-    const Index rows = std::ssize(last_tokens);
-    const Tensor<float> logits = step(tensor(last_tokens, {rows, 1}));
-    require(logits.dim() >= 2 && logits.shape().numel(0, logits.dim() - 1) == rows, "generate: expected logits for ",
-            rows, " rows, got shape ", logits.shape());
-    const Tensor<float> scores = log_softmax(logits.flatten(0, -2));
-    for (const Index id : options.suppressed_ids) scores.select(1, id).fill_(-kernels::infinity<float>);
-    // Even if every end mark is among a beam's best, enough others remain.
-    const TopK<float> top = topk(scores, std::min(options.beams + std::ssize(options.end_ids), scores.size(1)));
-
-    std::vector<Index> kept_rows;
-    last_tokens.clear();
-    for (Index row = 0; detail::BeamSearch & search : searches) {
-      if (!search.beams.empty()) search.advance(top, std::exchange(row, row + std::ssize(search.beams)), options);
-      for (const auto& beam : search.beams) {
-        kept_rows.push_back(beam.row);
-        last_tokens.push_back(beam.tokens.back());
-      }
-    }
-    cache.select(kept_rows);
-  }
-  std::vector<Generated> results(searches.size());
-  std::transform(searches.begin(), searches.end(), results.begin(),
-                 [](const detail::BeamSearch& search) { return search.best(); });
-  return results;
-}
 
 }  // namespace heed

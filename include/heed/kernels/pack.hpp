@@ -121,17 +121,26 @@ Left<T> pack_left(std::type_identity_t<Matrix<const T>> left, T* room) {
   return {room, strip_rows * stride, stride, 1};
 }
 
+template <class Format, class T>
+Right<T> packed_right(const T* panels, Index depth) {
+  return {panels, panel_columns<T> * words_in<Format>(depth), panel_columns<T>};
+}
+
+template <class Format, class T>
+void write_panels(Matrix<const T> right, T* room) {
+  right.column_stride == 1 ? copy_to_panels<Format, panel_columns<T>>(right, room)
+                           : transpose_to_panels<Format>(right.transposed(), room);
+}
+
+/// A factor that is already like one panel is read where it is.
 template <class Format, class T = typename Format::Scalar>
 Right<T> pack_right(std::type_identity_t<Matrix<const T>> right, T* room) {
-  constexpr Index width = panel_columns<T>;
-  if (right.column_stride != 1) {
-    transpose_to_panels<Format>(right.transposed(), room);
-  } else if (Format::depth_per_word == 1 && right.row_stride <= width && right.columns % lanes<T> == 0) {
-    return {right.data, width, right.row_stride};
-  } else {
-    copy_to_panels<Format, width>(right, room);
+  if (Format::depth_per_word == 1 && right.column_stride == 1 && right.row_stride <= panel_columns<T> &&
+      right.columns % lanes<T> == 0) {
+    return {right.data, panel_columns<T>, right.row_stride};
   }
-  return {room, width * words_in<Format>(right.rows), width};
+  write_panels<Format>(right, room);
+  return packed_right<Format>(room, right.rows);
 }
 
 }  // namespace heed::kernels::inline HEED_ISA

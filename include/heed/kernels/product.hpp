@@ -20,6 +20,8 @@ struct Product {
   Precision precision = Precision::fp32;
   /// Called once for each part of `out` when it is complete, and still in the cache.
   FunctionRef<void(Block)> finish{};
+  /// `right` as `prepack` left it at this precision, or null.
+  const T* prepacked = nullptr;
 };
 
 /// The most depth in a block, in words, and the most bytes of the right factor, which stays in the level 2 cache.
@@ -32,6 +34,35 @@ inline constexpr Index terms_per_task = 1 << 18;
 /// The size of each of the fewest equal parts that are at most `most`, rounded up to a multiple of `step`.
 constexpr Index even_part(Index count, Index most, Index step = 1) {
   return round_up(ceil_div(count, ceil_div(count, most)), step);
+}
+
+template <class Format, class T = typename Format::Scalar>
+constexpr Index depth_of_blocks(Index depth) {
+  return even_part(depth, block_words * Format::depth_per_word, lanes<T> * Format::depth_per_word);
+}
+
+/// Where the panels of a prepacked factor start, for the block at depth `start` and from `column` on.
+template <class Format>
+constexpr Index prepacked_offset(Index columns, Index start, Index depth, Index column) {
+  return right_size<Format>(start, columns) + right_size<Format>(depth, column);
+}
+
+/// Packs a right factor once, for many short products. It must not be empty.
+template <class T>
+detail::Buffer prepack(Matrix<const T> right, Precision precision) {
+  detail::Buffer panels;
+  with_format<T>(precision, [&]<class Format>(Format) {
+    panels = detail::Buffer(right_size<Format>(right.rows, right.columns) * Index{sizeof(T)});
+    const Index block_depth = depth_of_blocks<Format>(right.rows);
+    parallel_for(right.columns, 4 * panel_columns<T>, [&](Index begin, Index end) {
+      for (Index start = 0; start < right.rows; start += block_depth) {
+        const Index depth = std::min(block_depth, right.rows - start);
+        write_panels<Format>(right.row_block(start, depth).column_block(begin, end - begin),
+                             panels.as<T>() + prepacked_offset<Format>(right.columns, start, depth, begin));
+      }
+    });
+  });
+  return panels;
 }
 
 /// The rows and columns of one task: the cut that lets the last thread finish first, counting what each task packs.
@@ -69,7 +100,9 @@ void multiply_block(const Product<T>& product, Block block, Index block_depth) {
   const Matrix<const T> right_columns = product.right.column_block(block.column, block.columns);
   for (Index start = 0; start < product.left.columns; start += block_depth) {
     const Index depth = std::min(block_depth, product.left.columns - start);
-    const Right<T> right = pack_right<Format>(right_columns.row_block(start, depth), right_room);
+    const Index offset = prepacked_offset<Format>(product.out.columns, start, depth, block.column);
+    const Right<T> right = product.prepacked ? packed_right<Format>(product.prepacked + offset, depth)
+                                             : pack_right<Format>(right_columns.row_block(start, depth), right_room);
     for (Index row = block.row; row < block.row + block.rows; row += strip_rows) {
       const Index rows = std::min(strip_rows, block.row + block.rows - row);
       const Left<T> left = pack_left<Format>(product.left.row_block(row, rows).column_block(start, depth), left_room);
@@ -95,8 +128,7 @@ void product(const Product<T>& product) {
     return;
   }
   with_format<T>(product.precision, [&]<class Format>(Format) {
-    constexpr Index per_word = Format::depth_per_word;
-    const Index block_depth = even_part(product.left.columns, block_words * per_word, lanes<T> * per_word);
+    const Index block_depth = depth_of_blocks<Format>(product.left.columns);
     const Block task = plan_tasks<Format>(product, block_depth);
     const Index across = ceil_div(out.columns, task.columns);
     parallel_for(ceil_div(out.rows, task.rows) * across, 1, [&](Index index, Index) {

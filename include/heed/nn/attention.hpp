@@ -2,6 +2,7 @@
 
 #include "heed/nn/cache.hpp"
 #include "heed/nn/layers.hpp"
+#include "heed/nn/packed.hpp"
 
 namespace heed::nn {
 
@@ -13,23 +14,6 @@ struct Masks {
   bool causal = false;
   Tensor<bool> allowed{};
   Tensor<T> bias{};
-};
-
-/// The real tokens of a batch, end to end. A stack packs once, and all its layers work on these.
-template <Real T>
-struct Packed {
-  Tensor<T> tokens{};  ///< [real tokens, width]
-  Padding padding{};
-
-  /// From [batch, length, width].
-  static Packed of(const char* op, const Tensor<T>& padded, const Padding& padding) {
-    require(padded.dim() == 3, op, ": expected [batch, length, width], got shape ", padded.shape());
-    const Padding fitted = padding.fitted(op, padded.shape());
-    return {fitted.pack(padded), fitted};
-  }
-
-  Packed with(Tensor<T> others) const { return {std::move(others), padding}; }
-  Tensor<T> unpack() const { return padding.unpack(tokens); }
 };
 
 struct MultiheadAttentionOptions {

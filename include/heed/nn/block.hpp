@@ -21,6 +21,7 @@ struct TransformerOptions {
   bool final_norm = true;  ///< After the last layer of a stack.
   double layer_norm_eps = 1e-5;
   bool bias = true;
+  bool recompute = false;            ///< Keeps only each layer's input for backward, and runs the layer again there.
   std::optional<double> init_std{};  ///< Of all matrices. It is Xavier's deviation unless given.
 };
 

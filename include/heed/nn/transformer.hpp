@@ -45,7 +45,9 @@ struct Stack : MoveOnly {
   std::vector<Layer> layers;
   std::optional<LayerNorm<T>> norm;
 
-  Stack(Index count, const TransformerOptions& options) {
+  bool recompute;
+
+  Stack(Index count, const TransformerOptions& options) : recompute(options.recompute) {
     require(count > 0, "Transformer: a stack needs at least one layer, got ", count);
     while (std::ssize(layers) < count) layers.emplace_back(options);
     if (options.final_norm) norm = Block<T>::make_norm(options);
@@ -57,9 +59,21 @@ struct Stack : MoveOnly {
   }
 
   Packed<T> forward(Packed<T> x, const BlockContext<T>& context, KeyValueCache<T>* cache = nullptr) const {
-    for (std::size_t i = 0; i < layers.size(); ++i) x = layers[i].forward(std::move(x), context, cache, i);
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      if (!recompute || cache != nullptr) {
+        x = layers[i].forward(std::move(x), context, cache, i);
+        continue;
+      }
+      x.tokens = heed::recompute([x, context, layer = &layers[i], alive = std::weak_ptr(alive_)] {
+        require(!alive.expired(), "the model must outlive backward");
+        return layer->forward(x, context).tokens;
+      });
+    }
     return norm ? x.with((*norm)(x.tokens)) : x;
   }
+
+ private:
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
 template <class Body, class T>

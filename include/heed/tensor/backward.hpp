@@ -11,12 +11,15 @@ namespace detail {
 template <class T>
 class BackwardQueue {
  public:
+  /// Nodes up to `floor` in the order only gather their gradients, for an outer pass to go on with.
+  explicit BackwardQueue(Index floor) : floor_(floor) {}
+
   bool empty() const { return nodes_.empty(); }
 
   void push(std::span<const Gradient<T>> gradients) {
     for (const Gradient<T>& gradient : gradients) {
-      if (gradient && gradient.node->grad.defined() && !std::exchange(gradient.node->queued, true))
-        nodes_.push(gradient);
+      if (!gradient || !gradient.node->grad.defined() || gradient.node->order <= floor_) continue;
+      if (!std::exchange(gradient.node->queued, true)) nodes_.push(gradient);
     }
   }
 
@@ -41,14 +44,15 @@ class BackwardQueue {
     bool operator()(const Gradient<T>& a, const Gradient<T>& b) const { return a.node->order < b.node->order; }
   };
   std::priority_queue<Gradient<T>, std::vector<Gradient<T>>, Earlier> nodes_;
+  Index floor_;
 };
 
 template <class T>
-void run_backward(const Tensor<T>& result, Tensor<T> gradient, bool retain_graph) {
+void run_backward(const Tensor<T>& result, Tensor<T> gradient, bool retain_graph, Index floor) {
   const auto guard = no_grad();
   const Gradient<T> root(result);
   root += std::move(gradient);
-  BackwardQueue<T> queue;
+  BackwardQueue<T> queue(floor);
   queue.push({&root, 1});
   while (!queue.empty()) {
     const std::shared_ptr<Node<T>> node = queue.pop().node;
@@ -82,7 +86,7 @@ void Tensor<T>::backward(const Tensor& gradient, const BackwardOptions& options)
   static_assert(Real<T>, "only float and double tensors have gradients");
   require(requires_grad(), "backward: the tensor was not computed from any that requires a gradient, or under no_grad");
   require(gradient.shape() == shape(), "backward: the gradient must have shape ", shape(), ", got ", gradient.shape());
-  detail::run_backward(*this, gradient.detach(), options.retain_graph);
+  detail::run_backward(*this, gradient.detach(), options.retain_graph, -1);
 }
 
 }  // namespace heed
