@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 
+import groups
 import measure
 from measure import BenchmarkError, Contestant, Measurement
 from peers import workloads
@@ -122,17 +123,23 @@ def compare_training(options: argparse.Namespace) -> Iterator[Comparison]:
         yield Comparison(name, precision, results.pop("heed"), results, limit_ms, name not in workloads.VARIANTS)
 
 
-GROUPS: dict[str, Callable[[argparse.Namespace], Iterator[Comparison]]] = {"training": compare_training}
+GROUPS: dict[str, Callable[[argparse.Namespace], Iterator[Comparison | groups.Row]]] = {
+    "training": compare_training,
+    "ops": groups.ops,
+    "shapes": groups.shapes,
+    "scaling": groups.scaling,
+    "build": groups.build,
+}
 
 
-def print_table(comparisons: list[Comparison]) -> None:
+def print_table(comparisons: list[Comparison | groups.Row]) -> None:
     """Prints Markdown that also lines up in a terminal: names on the left, figures on the right."""
     rows = [comparison.cells() for comparison in comparisons]
     columns = []
     for heading in rows[0]:
         cells = [row[heading] for row in rows]
         width = max(map(len, [heading, *cells]))
-        align, rule = (str.rjust, "-:") if cells[0][0].isdigit() else (str.ljust, "--")
+        align, rule = (str.rjust, "-:") if cells[-1][0].isdigit() else (str.ljust, "--")
         columns.append([align(cell, width) for cell in [heading, rule.rjust(width, "-"), *cells]])
     for line in zip(*columns, strict=True):
         print(f"| {' | '.join(line)} |")
@@ -152,7 +159,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("group", nargs="?", choices=GROUPS, default="training")
     parser.add_argument("--json", action="store_true", help="print JSON lines in place of the table")
-    parser.add_argument("--workload", nargs="+", action="extend", metavar="NAME", help="default: all")
+    parser.add_argument("--workload", nargs="+", action="extend", metavar="NAME", help="of training; default: all")
     parser.add_argument("--precision", choices=workloads.PRECISIONS, help="default: both")
     parser.add_argument("--threads", type=int, default=cores, metavar="N", help="default: %(default)s, every core")
     parser.add_argument("--rounds", type=int, default=2, metavar="N", help="the best counts; default: %(default)s")
@@ -174,7 +181,7 @@ def main() -> None:
     else:
         finished = list(comparisons)
         print_table(finished)
-        print_means(finished)
+        print_means([each for each in finished if isinstance(each, Comparison)])
 
 
 if __name__ == "__main__":

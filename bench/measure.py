@@ -44,8 +44,8 @@ def require_packages(*names: str) -> None:
         )
 
 
-def build(*targets: str) -> None:
-    for arguments in (["--preset", "release"], ["--build", "--preset", "release", "--target", *targets]):
+def build(*targets: str, preset: str = "release") -> None:
+    for arguments in (["--preset", preset], ["--build", "--preset", preset, "--target", *targets]):
         if subprocess.run(["cmake", *arguments], cwd=BENCH.parent, stdout=sys.stderr).returncode != 0:
             raise BenchmarkError(f"`cmake {shlex.join(arguments)}` failed")
 
@@ -84,9 +84,9 @@ def run(*arguments: object) -> tuple[str, float]:
         return output.read(), usage.ru_maxrss / 1024
 
 
-def machine_rates(threads: int, rounds: int) -> dict[str, float]:
+def machine_rates(threads: int, rounds: int, program: str = "roofline") -> dict[str, float]:
     """The best of each rate, since noise can only lower one, and that would flatter the share of the limit."""
-    trials = [json.loads(run(PROGRAMS / "roofline", "--threads", threads)[0]) for _ in range(rounds)]
+    trials = [json.loads(run(PROGRAMS / program, "--threads", threads)[0]) for _ in range(rounds)]
     return {name: max(trial[name] for trial in trials) for name in trials[0]}
 
 
@@ -96,10 +96,10 @@ def heed_cases(program: str) -> set[str]:
     return {name.removesuffix(CASE_SUFFIX) for name in listing.split()}
 
 
-def measure_heed(program: str, case: str, threads: int, seconds: float) -> Measurement:
+def measure_heed(program: str, case: str, threads: int, seconds: float, *flags: object) -> Measurement:
     output, mb = run(
         PROGRAMS / program,
-        *("--threads", threads),
+        *("--threads", threads, *flags),
         f"--benchmark_filter=^{case}{CASE_SUFFIX}$",
         f"--benchmark_repetitions={REPETITIONS}",
         f"--benchmark_min_time={seconds / REPETITIONS}",

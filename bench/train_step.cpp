@@ -1,10 +1,9 @@
 // Times forward, backward and one AdamW step of the workloads in peers/workloads.py, through the public layers.
 
-#include <benchmark/benchmark.h>
-
-#include "../examples/common/program.hpp"
 #include "heed/data.hpp"
 #include "heed/heed.hpp"
+#include "heed/models.hpp"
+#include "program.hpp"
 
 namespace {
 
@@ -67,11 +66,44 @@ Step translate(Index vocabulary, Index width, Index heads, Index layers, std::si
                        [pairs](const Translator& model) { return model.loss(heed::make_pair_batch(pairs)); });
 }
 
+/// Every `stride`-th position of full-length rows is scored.
+template <class Model>
+Step language_model(Model built, const heed::Shape& shape, Index stride = 1) {
+  const Index vocabulary = built.tokens.weight.size(0);
+  const auto ids = heed::randint(0, vocabulary, shape);
+  auto labels = heed::full<Index>(shape, heed::ignored_label);
+  auto scored = labels.flatten().slice(0, 0, shape.numel(), stride);
+  scored.copy_(heed::randint(0, vocabulary, scored.shape()));
+  return training_step(std::make_shared<Model>(std::move(built)),
+                       [=](const Model& model) { return model.loss(ids, labels); });
+}
+
+Step gpt(const heed::models::LanguageModelOptions& options, Index batch) {
+  return language_model(heed::models::GPT<float>(options), {batch, options.max_length});
+}
+
+Step bert_mlm() {
+  return language_model(
+      heed::models::BERT<float>(
+          {.vocabulary = 30'522, .max_length = 128, .d_model = 128, .heads = 4, .layers = 2, .dropout = 0.1}),
+      {16, 128}, 7);
+}
+
 const std::vector<Index> sentence_lengths{3, 4, 4, 5, 5, 6, 6, 6, 7, 7, 7, 8, 9, 10, 11, 14};
 
-const std::vector<std::pair<std::string, std::function<Step()>>> workloads{
+std::vector<std::pair<std::string, std::function<Step()>>> workloads{
     {"translate-small", [] { return translate(10'000, 128, 4, 2, 32, sentence_lengths); }},
     {"translate-wide", [] { return translate(15'000, 256, 8, 1, 64, sentence_lengths); }},
+    {"gpt-tiny", [] { return gpt({.vocabulary = 65, .max_length = 64, .d_model = 128, .heads = 4, .layers = 4}, 12); }},
+    {"gpt-small",
+     [] {
+       return gpt({.vocabulary = 65, .max_length = 256, .d_model = 384, .heads = 6, .layers = 6, .dropout = 0.2}, 8);
+     }},
+    {"gpt-long",
+     [] { return gpt({.vocabulary = 256, .max_length = 4096, .d_model = 256, .heads = 4, .layers = 2}, 1); }},
+    {"gpt2", [] { return gpt({.vocabulary = 50'257, .max_length = 64}, 4); }},
+    {"bert-mlm", bert_mlm},
+    {"gru", [] { return language_model(heed::models::GRULanguageModel<float>({67}), {64, 100}); }},
     {"translate-small-unpadded", [] { return translate(10'000, 128, 4, 2, 32, {7}); }},
     {"translate-wide-unpadded", [] { return translate(15'000, 256, 8, 1, 64, {7}); }},
 };
@@ -94,21 +126,22 @@ void time_case(benchmark::State& state, const std::string& name, const std::func
 }  // namespace
 
 int main(int argc, char** argv) {
-  static CLI::App app(
-      "Times training steps. It also takes Google Benchmark's flags, such as --benchmark_filter=REGEX.");
-  examples::add_threads_flag(app);
-  benchmark::Initialize(&argc, argv, [] { std::cout << app.help(); });
-  return examples::run(app, argc, argv, [] {
-    benchmark::AddCustomContext("heed", heed::build_info());
+  const auto add_flags = [](CLI::App& app) {
+    const auto add_custom = [](const std::array<Index, 4>& sizes) {
+      workloads.emplace_back("custom", [sizes] {
+        return gpt({.vocabulary = 256, .max_length = sizes[3], .d_model = sizes[0], .heads = sizes[1], .layers = 2},
+                   sizes[2]);
+      });
+    };
+    app.add_option_function<std::array<Index, 4>>("--gpt", add_custom, "Adds `custom`, a GPT of two layers")
+        ->type_name("WIDTH HEADS BATCH LENGTH");
+  };
+  return bench::run(argc, argv, "Times training steps.", add_flags, [] {
     for (const auto& [workload, make] : workloads) {
       for (const heed::Precision precision : {heed::Precision::fp32, heed::Precision::bf16}) {
         const std::string name = workload + (precision == heed::Precision::fp32 ? "/fp32" : "/bf16");
-        // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns what it registers.
-        benchmark::RegisterBenchmark(name.c_str(), time_case, name, make, precision)
-            ->UseRealTime()
-            ->Unit(benchmark::kMillisecond);
+        bench::add(name, [name, make, precision](benchmark::State& state) { time_case(state, name, make, precision); });
       }
     }
-    benchmark::RunSpecifiedBenchmarks();
   });
 }

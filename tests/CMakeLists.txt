@@ -14,3 +14,14 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${name} COMMAND heed_tests --source-file=*/${file} --no-intro)
   set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
 endforeach()
+
+add_test(NAME examples/from_scratch COMMAND from_scratch)
+if(CMAKE_BUILD_TYPE STREQUAL Release) # These train for real, which takes too long without optimisation.
+  add_test(NAME examples/first_model COMMAND first_model)
+  set_tests_properties(examples/first_model PROPERTIES PASS_REGULAR_EXPRESSION "step 400  loss 0.0")
+  foreach(example translate language_model)
+    add_test(NAME examples/${example} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/${example}.sh $<TARGET_FILE:${example}>)
+  endforeach()
+  add_test(NAME package COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/package.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER}
+                                $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>)
+endif()

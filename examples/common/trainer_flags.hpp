@@ -82,6 +82,12 @@ inline void require_finished(const heed::Json& figures, const heed::RunFolder& f
                 folder.path().string(), " --resume");
 }
 
+/// Ends stdout with one JSON object.
+inline void print_figures(heed::Json figures, const heed::RunFolder& folder) {
+  figures["model"] = folder.path().string();
+  std::cout << figures.dump(-1, ' ', false, heed::Json::error_handler_t::replace) << '\n';
+}
+
 /// A hash that tells one data set from another.
 struct Fingerprint {
   heed::RandomKey hash;

@@ -22,15 +22,8 @@ const std::map<std::string, Preset> presets{
      {{.width = 128, .heads = 4, .layers = 2, .max_tokens = 126, .shared_bpe = true, .source_vocabulary = 10'000},
       10,
       2e-3}},
-    {"wide",
-     {{.width = 256,
-       .heads = 8,
-       .layers = 1,
-       .max_tokens = 20,
-       .source_vocabulary = 15'000,
-       .target_vocabulary = 15'000},
-      6,
-      1.5e-3}},
+    {"wide", {{.width = 256, .heads = 8}, 6, 1.5e-3}},
+    {"gru", {{.recurrent = true, .width = 256, .hidden = 1024}, 5, 1.5e-3}},
 };
 
 /// 70% to train on, 15% to choose the best model, and 15% that nothing looks at until the end.
@@ -51,7 +44,7 @@ std::string fingerprint(const heed::Split<heed::TextPair>& data) {
 }
 
 /// Translates up to 2,000 test sentences greedily, shows a few, and gives their BLEU.
-double test(const Translator& translator, std::span<const heed::TextPair> pairs) {
+double test(const auto& translator, std::span<const heed::TextPair> pairs) {
   std::vector<std::string> sources;
   std::vector<std::string> references;
   for (const heed::TextPair& pair : pairs.first(std::min<std::size_t>(pairs.size(), 2000))) {
@@ -65,6 +58,7 @@ double test(const Translator& translator, std::span<const heed::TextPair> pairs)
   return heed::corpus_bleu(translations, references);
 }
 
+template <class Model>
 void train(examples::TrainerFlags flags, const std::string& preset_name) {
   const Preset& preset = presets.at(preset_name);
   flags.default_to(flags.data.empty() ? 2 : preset.epochs, 64, preset.lr);
@@ -73,7 +67,7 @@ void train(examples::TrainerFlags flags, const std::string& preset_name) {
       flags.open_folder("translate", {{"preset", preset_name}, {"data set", fingerprint(data)}});
 
   heed::manual_seed(flags.seed);
-  Translator translator = Translator::untrained(preset.config, data.train);
+  auto translator = Translator<Model>::untrained(preset.config, data.train);
   translator.describe_in(folder.path());
   Index cut = 0;
   heed::Batches training(translator.encode(data.train, cut), heed::make_pair_batch,
@@ -91,13 +85,13 @@ void train(examples::TrainerFlags flags, const std::string& preset_name) {
   examples::require_finished(figures, folder);
 
   if (!data.test.empty()) figures["test_bleu"] = test(translator, data.test);
-  figures["model"] = folder.path().string();
-  std::cout << figures.dump(-1, ' ', false, heed::Json::error_handler_t::replace) << '\n';
+  examples::print_figures(figures, folder);
 }
 
 /// Translates the lines that have arrived together, so that files go in batches and a person gets an answer at once.
+template <class Model>
 void run(const std::string& folder, Index beams) {
-  const Translator translator = Translator::load(folder);
+  const auto translator = Translator<Model>::load(folder);
   heed::LineStream input(STDIN_FILENO, "stdin");
   for (std::vector<std::string> lines; !(lines = input.next_lines()).empty() && std::cout;) {
     for (const std::string& translation : translator.translate(lines, beams)) std::cout << translation << '\n';
@@ -115,7 +109,7 @@ int main(int argc, char** argv) {
   examples::TrainerFlags flags;
   std::string preset = "small";
   CLI::App& train = *app.add_subcommand("train", "Train a model");
-  train.add_option("--preset", preset, "small: a shared BPE, with case and punctuation; wide: lower-case words")
+  train.add_option("--preset", preset, "small: a shared BPE, with case and punctuation; wide, gru: lower-case words")
       ->check(CLI::IsMember(translate::presets));
   flags.add_to(train, "Lines of source<TAB>target; a built-in English-Spanish corpus by default");
 
@@ -128,5 +122,12 @@ int main(int argc, char** argv) {
       ->capture_default_str();
   examples::add_threads_flag(run);
 
-  return examples::run(app, argc, argv, [&] { run ? translate::run(folder, beams) : translate::train(flags, preset); });
+  return examples::run(app, argc, argv, [&] {
+    using translate::GruModel, translate::TransformerModel;
+    if ((run ? translate::read_config(folder) : translate::presets.at(preset).config).recurrent) {
+      run ? translate::run<GruModel>(folder, beams) : translate::train<GruModel>(flags, preset);
+    } else {
+      run ? translate::run<TransformerModel>(folder, beams) : translate::train<TransformerModel>(flags, preset);
+    }
+  });
 }

@@ -7,12 +7,29 @@
 
 namespace translate {
 
+inline constexpr int folder_version = 1;
+
+inline Config read_config(const heed::Path& folder) {
+  const heed::Path path = folder / "config.json";
+  try {
+    const heed::Json description = heed::read_json(path);
+    heed::require(description.at("translator_version") == folder_version, path.string(), ": version ",
+                  description.at("translator_version"), " needs a newer translate");
+    const auto config = description.get<Config>();
+    for (const Index size : {config.width, config.hidden, config.heads, config.layers, config.max_tokens}) {
+      heed::require(1 <= size && size <= 16'384, path.string(), ": the sizes must be from 1 to 16384, got ", size);
+    }
+    return config;
+  } catch (const heed::Json::exception& error) {
+    heed::fail(path.string(), ": not a translator's config: ", error.what());
+  }
+}
+
+template <class Model>
 struct Translator {
   heed::Tokenizer source;
   heed::Tokenizer target;
   Model model;
-
-  static constexpr int folder_version = 1;
 
   /// Learns the vocabularies, of at most the config's sizes, and starts a model for them.
   static Translator untrained(Config config, std::span<const heed::TextPair> pairs) {
@@ -50,7 +67,7 @@ struct Translator {
   }
 
   static Translator load(const heed::Path& folder) {
-    const Config config = read_config(folder / "config.json");
+    const Config config = read_config(folder);
     const auto tokenizer = [&](const std::string& side, Index size) {
       const heed::Path path = folder / tokenizer_name(config, side);
       heed::Tokenizer loaded = heed::Tokenizer::load(path);
@@ -78,6 +95,7 @@ struct Translator {
 
   /// A text that is too long for the model is translated piece by piece.
   std::vector<std::string> translate(std::span<const std::string> texts, Index beams = 1) const {
+    const auto guard = heed::no_grad();
     std::vector<std::vector<Index>> pieces;
     std::vector<std::size_t> owners;
     for (std::size_t text = 0; text < texts.size(); ++text) {
@@ -91,7 +109,7 @@ struct Translator {
     const auto batch_size = heed::to_size(heed::ceil_div(256, beams));
     for (std::size_t piece = 0; piece < pieces.size();) {
       const auto batch = std::span(pieces).subspan(piece, std::min(batch_size, pieces.size() - piece));
-      for (const heed::Generated& generated : model.translate(batch, beams)) {
+      for (const heed::Generated& generated : model.translate(heed::pad_sequences(batch), beams)) {
         std::string& translation = translations[owners[piece++]];
         translation += (translation.empty() ? "" : " ") + target.decode(generated.tokens);
       }
@@ -102,21 +120,6 @@ struct Translator {
  private:
   static std::string tokenizer_name(const Config& config, const std::string& side) {
     return config.shared_bpe ? "tokenizer.json" : side + "_tokenizer.json";
-  }
-
-  static Config read_config(const heed::Path& path) {
-    try {
-      const heed::Json description = heed::read_json(path);
-      heed::require(description.at("translator_version") == folder_version, path.string(), ": version ",
-                    description.at("translator_version"), " needs a newer translate");
-      const auto config = description.get<Config>();
-      for (const Index size : {config.width, config.heads, config.layers, config.max_tokens}) {
-        heed::require(1 <= size && size <= 16'384, path.string(), ": the sizes must be from 1 to 16384, got ", size);
-      }
-      return config;
-    } catch (const heed::Json::exception& error) {
-      heed::fail(path.string(), ": not a translator's config: ", error.what());
-    }
   }
 
   /// As many ids from `first` on as the model takes, between the start and end marks.

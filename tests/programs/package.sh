@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Uses an installed heed as other people's builds do. Arguments: the build folder, the compiler, Eigen's headers.
+source "$(dirname "$0")/common.sh"
+compile=("$2" -std=c++20 -Wall -Wextra -Wconversion -Werror -I prefix/include -isystem "$3")
+
+cmake --install "$1" --prefix prefix >/dev/null
+cmake -S "$root/tests/programs/consumer" -B consumer -G Ninja -DCMAKE_PREFIX_PATH="$PWD/prefix" -DCMAKE_CXX_COMPILER="$2" >/dev/null
+cmake --build consumer
+consumer/consumer
+
+refuses 1 "drop -ffast-math" "${compile[@]}" -ffast-math -E -x c++ prefix/include/heed/core.hpp
+
+# The README starts with the first example. Every other snippet must compile, as the body of a function unless it
+# starts with a namespace.
+diff <(awk '/^```/ && inside { exit } inside; /^```cpp/ { inside = 1 }' "$root/README.md") "$root/examples/first_model.cpp"
+awk '/^```/ && inside { inside = 0; if (body !~ /int main/) print (body ~ /^namespace/ ? body : "void snippet" ++count "() {\n" body "}") }
+     inside && /^#include/ { print; next }
+     inside { body = body $0 "\n" }
+     /^```cpp/ { inside = 1; body = "" }' "$root/README.md" "$root"/docs/*.md >snippets.cpp
+"${compile[@]}" -Wno-unused -include heed/heed.hpp -include iostream -fsyntax-only snippets.cpp
