@@ -72,6 +72,7 @@ int main(int argc, char** argv) {
             bench::add(heed::to_text(name, '/', size), [op, shape](benchmark::State& state) {
               static std::optional<Operands> operands;
               if (!operands || operands->shape != shape) operands = Operands{shape};
+              op(*operands);
               while (state.KeepRunning()) op(*operands);
             });
           }

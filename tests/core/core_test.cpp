@@ -21,7 +21,7 @@ TEST_CASE("sizes have 64 bits, and absurd ones are refused") {
 }
 
 TEST_CASE("the arena never hands out a byte twice, and reuses its memory for changing sizes") {
-  detail::Arena arena;
+  detail::Arena arena(1 << 26);
   const RandomKey random{1};
   std::map<std::byte*, Index> live;
   for (Index round = 0; round < 5000; ++round) {
@@ -36,11 +36,16 @@ TEST_CASE("the arena never hands out a byte twice, and reuses its memory for cha
     arena.deallocate(victim->first, victim->second);
     live.erase(victim);
   }
-  CHECK(arena.reserved_bytes() == detail::Arena::segment_bytes);
+  CHECK(arena.reserved_bytes() == 1 << 26);
   for (const auto& [data, bytes] : live) arena.deallocate(data, bytes);
 
   for (Index size = 2; size < 6; ++size) arena.deallocate(arena.allocate(size << 26), size << 26);
   CHECK(arena.reserved_bytes() == 5 << 26);
+  auto* const kept = arena.allocate(64);
+  *kept = std::byte{7};
+  arena.trim();
+  CHECK(*kept == std::byte{7});
+  arena.deallocate(kept, 64);
   arena.trim();
   CHECK(arena.reserved_bytes() == 0);
 }

@@ -21,9 +21,9 @@ namespace detail {
 class Arena {
  public:
   static constexpr Index alignment = 64;
-  static constexpr Index segment_bytes = Index{64} << 20;
 
-  Arena() = default;
+  /// Pages cost nothing until they are touched, so segments are large, and few seams keep free ranges apart.
+  explicit Arena(Index smallest_segment = Index{1} << 30) : smallest_segment_(smallest_segment) {}
   Arena(const Arena&) = delete;
   ~Arena() { trim(); }
 
@@ -33,8 +33,15 @@ class Arena {
     for (Segment& segment : segments_) {
       if (std::byte* data = segment.take(bytes)) return data;
     }
-    unmap_idle_segments();  // They are all too small, and keeping them would let the cache outgrow the peak in use.
-    return segments_.emplace_back(round_up(bytes, segment_bytes)).take(bytes);
+    // Idle segments are all too small. Replacing them with one as large as all together soon ends the growth.
+    Index size = std::max(smallest_segment_, reserved());
+    unmap_idle_segments();
+    for (;; size /= 2) {
+      const Index asked = round_up(std::max(size, bytes), huge_page);
+      void* data = ::mmap(nullptr, to_size(asked), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      if (data != MAP_FAILED) return segments_.emplace_back(Range{static_cast<std::byte*>(data), asked}).take(bytes);
+      if (size <= bytes) throw std::bad_alloc();
+    }
   }
 
   void deallocate(std::byte* data, Index bytes) {
@@ -44,16 +51,22 @@ class Arena {
     }
   }
 
+  /// Gives the pages of all free ranges back to the system.
   void trim() {
     const std::lock_guard lock(mutex_);
     unmap_idle_segments();
+    for (const Segment& segment : segments_) {
+      for (const Range range : segment.free) {
+        const Index first = round_up(range.data - segment.whole.data, huge_page);
+        const Index last = (range.end() - segment.whole.data) / huge_page * huge_page;
+        if (first < last) ::madvise(segment.whole.data + first, to_size(last - first), MADV_DONTNEED);
+      }
+    }
   }
 
   Index reserved_bytes() {
     const std::lock_guard lock(mutex_);
-    Index total = 0;
-    for (const Segment& segment : segments_) total += segment.whole.bytes;
-    return total;
+    return reserved();
   }
 
   /// Never destroyed, since tensors with static storage may outlive any other static.
@@ -67,6 +80,8 @@ class Arena {
   }
 
  private:
+  static constexpr Index huge_page = Index{2} << 20;
+
   struct Range {
     std::byte* data;
     Index bytes;
@@ -77,14 +92,10 @@ class Arena {
     Range whole;
     std::vector<Range> free;  // Ordered by address.
 
-    explicit Segment(Index bytes) {
-      void* data = ::mmap(nullptr, to_size(bytes), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-      if (data == MAP_FAILED) throw std::bad_alloc();
+    explicit Segment(Range mapped) : whole(mapped), free{mapped} {
 #ifdef MADV_HUGEPAGE
-      ::madvise(data, to_size(bytes), MADV_HUGEPAGE);
+      ::madvise(whole.data, to_size(whole.bytes), MADV_HUGEPAGE);
 #endif
-      whole = {static_cast<std::byte*>(data), bytes};
-      free = {whole};
     }
 
     bool holds(const std::byte* data) const { return whole.data <= data && data < whole.end(); }
@@ -113,12 +124,19 @@ class Arena {
     }
   };
 
+  Index reserved() const {
+    Index total = 0;
+    for (const Segment& segment : segments_) total += segment.whole.bytes;
+    return total;
+  }
+
   void unmap_idle_segments() {
     std::erase_if(segments_, [](const Segment& segment) {
       return segment.idle() && ::munmap(segment.whole.data, to_size(segment.whole.bytes)) == 0;
     });
   }
 
+  Index smallest_segment_;
   std::mutex mutex_;
   std::vector<Segment> segments_;
 };

@@ -6,7 +6,7 @@
 namespace heed::kernels::inline HEED_ISA {
 
 /// Light element-wise work only repays a second thread from here on.
-inline constexpr Index elementwise_grain = 4 * elements_per_task;
+inline constexpr Index elementwise_grain = 2 * elements_per_task;
 
 /// A function of `count` contiguous elements of each input.
 template <class Out, class... In>
@@ -14,10 +14,30 @@ using Run = FunctionRef<void(Index count, Out*, const In*...)>;
 
 inline constexpr Index staged_elements = 1024;
 
+/// Shows an input as contiguous memory, a run at a time.
 template <class T>
-struct Staging {
-  alignas(64) T data[staged_elements];
-  Staging() {}  // NOLINT(modernize-use-equals-default): with `= default`, `Staging()` would zero the array.
+class Staged {
+ public:
+  explicit Staged(const Strided<const T>& input) : input_(input), period_(input.layout.period()) {}
+
+  const T* read(Index first, Index count) {
+    if (input_.layout.adjacent(first, count)) return input_.data + input_.layout.offset(first);
+    if (period_ > staged_elements) {
+      input_.gather(first, count, room_);
+      return room_;
+    }
+    // A scalar or a short row is laid out once, repeated, and each run starts somewhere within that.
+    const Index start = first % period_;
+    if (start + count > ready_) input_.gather(ready_, start + count - ready_, room_ + ready_);
+    ready_ = std::max(ready_, start + count);
+    return room_ + start;
+  }
+
+ private:
+  alignas(64) T room_[2 * staged_elements];
+  const Strided<const T>& input_;
+  Index period_;
+  Index ready_ = 0;
 };
 
 /// Applies `run` to arrays of any layout. Those with gaps or broadcasting pass through small buffers, so that each op
@@ -29,25 +49,27 @@ void map(Index count, std::type_identity_t<Run<Out, In...>> run, const Strided<O
     if (out.layout.contiguous() && (in.layout.contiguous() && ...)) {
       return run(end - begin, out.data + begin, (in.data + begin)...);
     }
-    for (Index first = begin; first < end; first += staged_elements) {
-      const Index length = std::min(staged_elements, end - first);
-      Staging<Out> results;
-      const bool direct = out.layout.adjacent(first, length);
-      run(length, direct ? out.data + out.layout.offset(first) : results.data,
-          in.read(first, length, Staging<In>().data)...);
-      if (!direct) out.scatter(first, length, results.data);
-    }
+    [&](Staged<In>... staged) {
+      alignas(64) Out results[staged_elements];
+      for (Index first = begin; first < end; first += staged_elements) {
+        const Index length = std::min(staged_elements, end - first);
+        const bool direct = out.layout.adjacent(first, length);
+        run(length, direct ? out.data + out.layout.offset(first) : results, staged.read(first, length)...);
+        if (!direct) out.scatter(first, length, results);
+      }
+    }(Staged<In>(in)...);
   });
 }
 
 template <class T>
 void copy(Index count, const Strided<T>& to, const Strided<const T>& from) {
-  if (to.layout.contiguous()) {
-    parallel_for(count, elementwise_grain,
-                 [&](Index begin, Index end) { from.gather(begin, end - begin, to.data + begin); });
-  } else {
-    map<T, T>(count, [](Index length, T* out, const T* in) { std::copy_n(in, length, out); }, to, from);
+  if (!to.layout.contiguous() && !from.layout.contiguous()) {
+    return map<T, T>(count, [](Index length, T* out, const T* in) { std::copy_n(in, length, out); }, to, from);
   }
+  parallel_for(count, elementwise_grain, [&](Index begin, Index end) {
+    to.layout.contiguous() ? from.gather(begin, end - begin, to.data + begin)
+                           : to.scatter(begin, end - begin, from.data + begin);
+  });
 }
 
 /// Transposes `count` matrices, in squares that keep both sides' cache lines whole. Matrix i of each side lies at its

@@ -25,7 +25,8 @@ inline V each_lane(V x, Function function) {
 
 template <class V>
 inline V abs(V x) {
-  return x < 0 ? -x : x + 0;
+  if constexpr (std::is_floating_point_v<Lane<V>>) return packet::pabs<Packet<Lane<V>>>(x);
+  return x < 0 ? -x : x;
 }
 
 template <class V>

@@ -57,10 +57,22 @@ void transpose(Matrix<const T> from, Matrix<T> to) {
   });
 }
 
+/// Rows are often short, and then a call to `memcpy` would cost more than the copy.
+template <class T>
+void copy_row(const T* from, Index count, T* to) {
+  if constexpr (sizeof(T) % 4 == 0) {
+    for_vecs<T>(count, [=](auto at) { at.store(to, at.load(from)); });
+  } else {
+    std::copy_n(from, count, to);
+  }
+}
+
 template <class T>
 void fill(T* row, Index count, T value) {
   if constexpr (sizeof(T) % 4 == 0) {
-    for_vecs<T>(count, [&](auto at) { at.store(row, splat(value)); });
+    if (count < lanes<T>) return store(row, splat(value), count);
+    for (Index first = 0; first + lanes<T> < count; first += lanes<T>) store(row + first, splat(value));
+    store(row + count - lanes<T>, splat(value));  // Overlapping is cheaper than a mask.
   } else {
     std::fill_n(row, count, value);
   }

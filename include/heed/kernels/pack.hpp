@@ -34,6 +34,8 @@ struct Right {
   const T* data;
   Index panel_stride;
   Index word_stride;
+  bool cold =
+      false;  // Packed long ago, so each panel is fetched during the one before. That runs two panels past the end.
 };
 
 template <class Format>
@@ -122,8 +124,8 @@ Left<T> pack_left(std::type_identity_t<Matrix<const T>> left, T* room) {
 }
 
 template <class Format, class T>
-Right<T> packed_right(const T* panels, Index depth) {
-  return {panels, panel_columns<T> * words_in<Format>(depth), panel_columns<T>};
+Right<T> packed_right(const T* panels, Index depth, bool cold = false) {
+  return {panels, panel_columns<T> * words_in<Format>(depth), panel_columns<T>, cold};
 }
 
 template <class Format, class T>

@@ -28,12 +28,15 @@ struct Product {
 inline constexpr Index block_words = 512;
 inline constexpr Index block_bytes = vec_bytes == 64 ? 512 << 10 : 256 << 10;
 
+/// The rows of the left factor that meet each panel before the next.
+inline constexpr Index block_rows = 2 * strip_rows;
+
 /// The multiply-adds that repay handing a task to another thread.
 inline constexpr Index terms_per_task = 1 << 18;
 
 /// The size of each of the fewest equal parts that are at most `most`, rounded up to a multiple of `step`.
 constexpr Index even_part(Index count, Index most, Index step = 1) {
-  return round_up(ceil_div(count, ceil_div(count, most)), step);
+  return round_up(count <= most ? count : ceil_div(count, ceil_div(count, most)), step);
 }
 
 template <class Format, class T = typename Format::Scalar>
@@ -52,7 +55,7 @@ template <class T>
 detail::Buffer prepack(Matrix<const T> right, Precision precision) {
   detail::Buffer panels;
   with_format<T>(precision, [&]<class Format>(Format) {
-    panels = detail::Buffer(right_size<Format>(right.rows, right.columns) * Index{sizeof(T)});
+    panels = detail::Buffer(right_size<Format>(right.rows, right.columns + 2 * panel_columns<T>) * Index{sizeof(T)});
     const Index block_depth = depth_of_blocks<Format>(right.rows);
     parallel_for(right.columns, 4 * panel_columns<T>, [&](Index begin, Index end) {
       for (Index start = 0; start < right.rows; start += block_depth) {
@@ -72,7 +75,8 @@ Block plan_tasks(const Product<T>& product, Index block_depth) {
   const Index columns = product.out.columns;
   const Index widest = std::min<Index>(block_bytes / Index{sizeof(T)} / words_in<Format>(block_depth), 1024);
   const Index panels = ceil_div(columns, panel_columns<T>);
-  const Index fewest_parts = ceil_div(panels, widest / panel_columns<T>);
+  // Panels that are ready, and are read only once, need not fit the cache together.
+  const Index fewest_parts = product.prepacked && rows <= block_rows ? 1 : ceil_div(panels, widest / panel_columns<T>);
   const Index threads = std::min(available_threads(), ceil_div(rows * columns, terms_per_task / block_depth));
 
   // Costs in multiply-adds: of packing an element of the right, and of reading or packing one of the left.
@@ -95,16 +99,16 @@ Block plan_tasks(const Product<T>& product, Index block_depth) {
 template <class Format, class T>
 void multiply_block(const Product<T>& product, Block block, Index block_depth) {
   Scratch<T> scratch;
-  T* const right_room = scratch.take(right_size<Format>(block_depth, block.columns));
-  T* const left_room = scratch.take(left_size<Format>(strip_rows, block_depth));
+  T* const right_room = scratch.take(product.prepacked ? 0 : right_size<Format>(block_depth, block.columns));
+  T* const left_room = scratch.take(left_size<Format>(block_rows, block_depth));
   const Matrix<const T> right_columns = product.right.column_block(block.column, block.columns);
   for (Index start = 0; start < product.left.columns; start += block_depth) {
     const Index depth = std::min(block_depth, product.left.columns - start);
     const Index offset = prepacked_offset<Format>(product.out.columns, start, depth, block.column);
-    const Right<T> right = product.prepacked ? packed_right<Format>(product.prepacked + offset, depth)
+    const Right<T> right = product.prepacked ? packed_right<Format>(product.prepacked + offset, depth, true)
                                              : pack_right<Format>(right_columns.row_block(start, depth), right_room);
-    for (Index row = block.row; row < block.row + block.rows; row += strip_rows) {
-      const Index rows = std::min(strip_rows, block.row + block.rows - row);
+    for (Index row = block.row; row < block.row + block.rows; row += block_rows) {
+      const Index rows = std::min(block_rows, block.row + block.rows - row);
       const Left<T> left = pack_left<Format>(product.left.row_block(row, rows).column_block(start, depth), left_room);
       const Matrix<T> out = product.out.row_block(row, rows).column_block(block.column, block.columns);
       multiply<Format>(left, right, depth, out,
@@ -129,6 +133,10 @@ void product(const Product<T>& product) {
   }
   with_format<T>(product.precision, [&]<class Format>(Format) {
     const Index block_depth = depth_of_blocks<Format>(product.left.columns);
+    if (out.rows * out.columns * block_depth < terms_per_task / 4) {  // Planning would cost more than it could save.
+      const detail::FlushDenormals flush;
+      return multiply_block<Format>(product, {0, out.rows, 0, out.columns}, block_depth);
+    }
     const Block task = plan_tasks<Format>(product, block_depth);
     const Index across = ceil_div(out.columns, task.columns);
     parallel_for(ceil_div(out.rows, task.rows) * across, 1, [&](Index index, Index) {

@@ -13,7 +13,7 @@ void gather_rows(const T* in, Index outer, Index size, Index width, const Index*
   parallel_for(outer * count, 2 * grain_for(width), [=](Index begin, Index end) {
     for (Index row = begin, i = begin % count, base = begin / count * size; row < end; ++row) {
       const T* from = in + (base + indices[i]) * width;
-      width == 1 ? void(out[row] = *from) : void(std::copy_n(from, width, out + row * width));
+      width == 1 ? void(out[row] = *from) : copy_row(from, width, out + row * width);
       if (++i == count) i = 0, base += size;
     }
   });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 
 #include "heed/core/shape.hpp"
 #include "heed/kernels/matrix.hpp"
@@ -26,6 +27,13 @@ class Layout {
   }
 
   bool contiguous() const { return rank_ == 1 && strides_[0] == 1; }
+
+  /// After how many elements the same ones come again, if that is because the outermost dimension is broadcast.
+  Index period() const {
+    Index count = 1;
+    for (Index dim = 0; dim < rank_ - 1; ++dim) count *= sizes_[dim];
+    return strides_[rank_ - 1] == 0 ? count : std::numeric_limits<Index>::max();
+  }
 
   /// The offset of the element that is `index`-th in row-major order.
   Index offset(Index index) const {
@@ -74,23 +82,16 @@ struct Strided {
   void gather(Index first, Index count, Element* to) const {
     layout.for_runs(first, count, [&](Index offset, Index stride, Index done, Index length) {
       if (stride == 0) return fill(to + done, length, data[offset]);
-      if (stride == 1 && length > 8) return void(std::copy_n(data + offset, length, to + done));
+      if (stride == 1) return copy_row(data + offset, length, to + done);
       for (Index i = 0; i < length; ++i) to[done + i] = data[offset + i * stride];
     });
   }
 
   void scatter(Index first, Index count, const Element* from) const {
     layout.for_runs(first, count, [&](Index offset, Index stride, Index done, Index length) {
-      if (stride == 1 && length > 8) return void(std::copy_n(from + done, length, data + offset));
+      if (stride == 1) return copy_row(from + done, length, data + offset);
       for (Index i = 0; i < length; ++i) data[offset + i * stride] = from[done + i];
     });
-  }
-
-  /// Those elements as contiguous memory: where they are if they are neighbours, or else gathered into `room`.
-  const Element* read(Index first, Index count, Element* room) const {
-    if (layout.adjacent(first, count)) return data + layout.offset(first);
-    gather(first, count, room);
-    return room;
   }
 };
 

@@ -17,9 +17,9 @@ void tail_forward(Activation activation, DropoutMask dropout, const T* z, const 
     for (Index row = block.row; row < block.row + block.rows; ++row) {
       const Index start = row * width + block.column;
       const DropoutRow<T> mask = dropout.row<T>(row);
-      for_vecs<T>(block.columns, [=](auto at) {
+      for_vecs<T>(block.columns, [=, drops = static_cast<bool>(dropout)](auto at) {
         Vec<T> value = activate<Kind>(at.load(z + start)).value;
-        if (dropout) value = mask.apply(value, block.column + at.first);
+        if (drops) value = mask.apply(value, block.column + at.first);
         at.store(y + start, residual ? value + at.load(residual + start) : value);
       });
     }
@@ -34,10 +34,10 @@ void tail_backward(Activation activation, DropoutMask dropout, const T* z, const
     for (Index row = block.row; row < block.row + block.rows; ++row) {
       const Index start = row * width + block.column;
       const DropoutRow<T> mask = dropout.row<T>(row);
-      for_vecs<T>(block.columns, [=](auto at) {
+      for_vecs<T>(block.columns, [=, drops = static_cast<bool>(dropout)](auto at) {
         Vec<T> value = at.load(dy + start);
         if constexpr (Kind != Activation::none) value *= activate<Kind>(at.load(z + start)).slope;
-        at.store(dz + start, dropout ? mask.apply(value, block.column + at.first) : value);
+        at.store(dz + start, drops ? mask.apply(value, block.column + at.first) : value);
       });
     }
   });

@@ -23,6 +23,10 @@ Addend<T> addend_if(bool condition, Matrix<T> old) {
   return {condition ? old.data : nullptr, old.row_stride};
 }
 
+/// At this rate the tiles of one strip fetch a whole panel.
+template <class T>
+inline constexpr Index ahead_per_word = std::max<Index>(panel_columns<T> * tile_rows / strip_rows, 1);
+
 template <class T>
 struct Tile {
   Left<T> left;
@@ -32,6 +36,7 @@ struct Tile {
   T* out;
   Index out_stride;
   Index last_lanes;  // How much of each row's last register is inside the matrix.
+  const T* ahead;    // Memory to bring into the level 2 cache on the way, `ahead_per_word` elements for each word.
 };
 
 /// Each sum takes its terms in order of depth, so how a matrix is cut into tiles never changes its bits.
@@ -51,6 +56,7 @@ void multiply_tile(const Tile<T>& tile) {
 
   const T* left = tile.left.data;
   const T* right = tile.right.data;
+  const T* ahead = tile.ahead;
   Index words = tile.words;
   do {
     Vec<T> columns[Vecs];
@@ -62,6 +68,8 @@ void multiply_tile(const Tile<T>& tile) {
 #pragma GCC unroll 4
       for (int vec = 0; vec < Vecs; ++vec) sums[row][vec] = Format::multiply_add(word, columns[vec], sums[row][vec]);
     }
+    __builtin_prefetch(ahead, 0, 2);
+    ahead += ahead_per_word<T>;
     left += tile.left.word_stride;
     right += tile.right.word_stride;
   } while (--words > 0);
@@ -86,18 +94,20 @@ void multiply(Left<T> left, Right<T> right, Index depth, Matrix<T> out, Addend<T
     return std::array{&multiply_tile<Format, Size / tile_vecs + 1, Size % tile_vecs + 1>...};
   }(std::make_integer_sequence<int, tile_rows * tile_vecs>{});
 
-  Tile<T> tile{left, right, words_in<Format>(depth), addend, out.data, out.row_stride, 0};
-  for (Index row = 0; row < out.rows; row += tile_rows) {
-    const Index rows = std::min<Index>(tile_rows, out.rows - row);
-    tile.left.data = left.data + row / strip_rows * left.strip_stride + row % strip_rows * left.row_stride;
-    for (Index column = 0; column < out.columns; column += panel_columns<T>) {
-      const Index columns = std::min(panel_columns<T>, out.columns - column);
-      const Index whole_vecs = (columns - 1) / lanes<T>;
-      tile.right.data = right.data + column / panel_columns<T> * right.panel_stride;
+  Tile<T> tile{left, right, words_in<Format>(depth), addend, out.data, out.row_stride, 0, nullptr};
+  for (Index column = 0; column < out.columns; column += panel_columns<T>) {
+    const Index columns = std::min(panel_columns<T>, out.columns - column);
+    const Index whole_vecs = (columns - 1) / lanes<T>;
+    tile.right.data = right.data + column / panel_columns<T> * right.panel_stride;
+    tile.last_lanes = columns - whole_vecs * lanes<T>;
+    tile.ahead = tile.right.data + (right.cold ? right.panel_stride : 0);
+    for (Index row = 0; row < out.rows; row += tile_rows) {
+      const Index rows = std::min<Index>(tile_rows, out.rows - row);
+      tile.left.data = left.data + row / strip_rows * left.strip_stride + row % strip_rows * left.row_stride;
       tile.addend = addend.at(row, column);
       tile.out = out.row(row) + column;
-      tile.last_lanes = columns - whole_vecs * lanes<T>;
       tiles[to_size((rows - 1) * tile_vecs + whole_vecs)](tile);
+      if (right.cold) tile.ahead += tile.words * ahead_per_word<T>;
     }
   }
 }

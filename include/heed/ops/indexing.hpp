@@ -7,11 +7,14 @@
 namespace heed {
 namespace detail {
 
+inline void require_index(const char* op, Index index, Index size) {
+  if (to_size(index) >= to_size(size)) fail(op, ": index ", +index, " is out of range for size ", +size);
+}
+
 /// The indices without gaps, once each is known to be from 0 to `size` - 1.
 inline Tensor<Index> checked_indices(const char* op, const Tensor<Index>& indices, Index size) {
   Tensor<Index> flat = indices.contiguous();
-  for (const Index index : flat.span())
-    require(0 <= index && index < size, op, ": index ", index, " is out of range for size ", size);
+  for (const Index index : flat.span()) require_index(op, index, size);
   return flat;
 }
 
@@ -34,24 +37,32 @@ Tensor<T> select_rows(const char* op, const Tensor<T>& source, Index dim, const 
                 [dim, indices = Saved(indices)](auto grad, auto& dx) { add_rows(dx.total(), dim, *indices, grad); });
 }
 
-/// For each element of `index`, the row-major position in `shape` that `gather` would read.
-inline Tensor<Index> flat_positions(const char* op, const Shape& shape, Index dim, const Tensor<Index>& index) {
+/// Calls `use(i, position)` for each element i of `index`, with the row-major position in `shape` that it names.
+template <class Use>
+void for_positions(const char* op, const Shape& shape, Index dim, const Tensor<Index>& index, Use use) {
   bool fits = index.dim() == shape.rank();
   for (Index other = 0; fits && other < shape.rank(); ++other)
     fits = other == dim || index.shape()[other] <= shape[other];
   require(fits, op, ": outside dimension ", dim, " the index must fit in shape ", shape, ", got ", index.shape());
-  const Tensor<Index> indices = checked_indices(op, index, shape[dim]);
+  const Tensor<Index> indices = index.contiguous();
   const Shape strides = contiguous_strides(shape);
   const kernels::Layout others(index.shape(), index.shape(), strides.with(dim, 0));
+  parallel_for(index.numel(), elements_per_task, [&, in = indices.data()](Index begin, Index end) {
+    others.for_runs(begin, end - begin,
+                    [=, step = strides[dim], size = shape[dim]](Index offset, Index stride, Index done, Index length) {
+#pragma GCC unroll 4
+                      for (Index i = begin + done; i < begin + done + length; ++i, offset += stride) {
+                        require_index(op, in[i], size);
+                        use(i, offset + in[i] * step);
+                      }
+                    });
+  });
+}
+
+inline Tensor<Index> flat_positions(const char* op, const Shape& shape, Index dim, const Tensor<Index>& index) {
   Tensor<Index> positions = empty<Index>({index.numel()});
-  parallel_for(index.numel(), elements_per_task,
-               [&, in = indices.data(), out = positions.mutable_data()](Index begin, Index end) {
-                 others.for_runs(begin, end - begin,
-                                 [=, step = strides[dim]](Index offset, Index stride, Index done, Index length) {
-                                   for (Index i = 0; i < length; ++i)
-                                     out[begin + done + i] = offset + i * stride + in[begin + done + i] * step;
-                                 });
-               });
+  for_positions(op, shape, dim, index,
+                [out = positions.mutable_data()](Index i, Index position) { out[i] = position; });
   return positions;
 }
 
@@ -91,9 +102,16 @@ Tensor<T> embedding(const Tensor<Index>& ids, const Tensor<T>& weight) {
 
 /// result[i][j] = x[index[i][j]][j] for dimension 0, and likewise for the others.
 template <class T>
-Tensor<T> gather(const Tensor<T>& x, Index dim, const Tensor<Index>& index) {
-  const auto positions = detail::flat_positions("gather", x.shape(), x.shape().dimension("gather", dim), index);
-  return detail::select_rows("gather", x.flatten(), 0, positions).reshape(index.shape());
+Tensor<T> gather(const Tensor<T>& input, Index dim, const Tensor<Index>& index) {
+  dim = input.shape().dimension("gather", dim);
+  const Tensor<T> x = input.contiguous();
+  Tensor<T> y = empty<T>(index.shape());
+  detail::for_positions("gather", x.shape(), dim, index,
+                        [in = x.data(), out = y.mutable_data()](Index i, Index position) { out[i] = in[position]; });
+  return detail::record("gather", y, std::tie(x), [dim, index = detail::Saved(index)](auto grad, auto& dx) {
+    auto total = dx.total().flatten();
+    detail::add_rows(total, 0, detail::flat_positions("gather", dx.shape(), dim, *index), grad);
+  });
 }
 
 /// `x`, with `source` added at the places that `gather` would read.

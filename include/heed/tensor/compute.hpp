@@ -28,11 +28,23 @@ auto by_vec(Function function) {
   };
 }
 
-/// The same one element at a time, for functions whose types differ.
+/// The same one element at a time, for functions whose types differ. The inner loop's fixed length, and reading
+/// `bool`s as bytes, let compilers vectorise it at -O2.
 template <class Function>
 auto by_element(Function function) {
-  return [function](Index count, auto* out, const auto*... in) {
-    for (Index i = 0; i < count; ++i) out[i] = function(in[i]...);
+  return [function]<class Out, class... In>(Index count, Out* out, const In*... in) {
+    const auto at = [=](Index i) {
+      out[i] = function(reinterpret_cast<const std::conditional_t<sizeof(In) == 1, unsigned char, In>*>(in)[i]...);
+    };
+    constexpr Index block = 64;
+    Index first = 0;
+    for (; first + block <= count; first += block) {
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+      for (Index i = 0; i < block; ++i) at(first + i);
+    }
+    for (; first < count; ++first) at(first);
   };
 }
 
