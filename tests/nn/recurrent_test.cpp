@@ -76,6 +76,6 @@ TEST_CASE_TEMPLATE("a carried state continues a sequence, to the bit", Cell, CEL
     const nn::RecurrentResult<float> rest = model(x.slice(1, 1), {.state = model(x.slice(1, 0, 1)).state});
     sum(rest.state.hidden).backward();
     CHECK(equal(rest.output, whole.output.slice(1, 1)));
-    CHECK_CLOSE(x.grad(), gradient, precision == Precision::fp32 ? 1e-5 : 1e-2);
+    CHECK_CLOSE(x.grad().flatten(), gradient, precision == Precision::fp32 ? 1e-5 : 1e-2);
   }
 }

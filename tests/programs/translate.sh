@@ -21,7 +21,7 @@ for preset in small wide gru; do
   holds "$(figure resumed_from_step out.txt) == 4"
   holds "$(printf '%s\nNumber 1.\n' "$(seq -s ' ' 130)" | "$translate" run --model $preset-1 --beams 2 | wc -l) == 2"
 done
-refuses 1 "another seed" "${train[@]}" --out gru-2 --resume --seed 1
+refuses 1 "another learning rate" "${train[@]}" --out gru-2 --resume --lr 0.5
 echo "No tab here" >>pairs.txt
 refuses 1 "pairs.txt: line 41" "$translate" train --data pairs.txt --out bad
 [[ ! -e bad ]] || fail "a refused run left a folder"

@@ -49,7 +49,7 @@ void map(Index count, std::type_identity_t<Run<Out, In...>> run, const Strided<O
     if (out.layout.contiguous() && (in.layout.contiguous() && ...)) {
       return run(end - begin, out.data + begin, (in.data + begin)...);
     }
-    [&](Staged<In>... staged) {
+    [&](Staged<In>&&... staged) {
       alignas(64) Out results[staged_elements];
       for (Index first = begin; first < end; first += staged_elements) {
         const Index length = std::min(staged_elements, end - first);
