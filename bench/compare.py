@@ -108,7 +108,7 @@ def compare_training(options: argparse.Namespace) -> Iterator[Comparison]:
     measure.build("train_step", "roofline")
     measure.level_the_field(options.threads)
     cases = chosen_cases("train_step", list(workloads.WORKLOADS), options)
-    rates = measure.machine_rates(options.threads, options.rounds)
+    rates = measure.machine_rates(options.threads)
     print(f"machine: {json.dumps(rates)}", file=sys.stderr)
 
     for name, precision in cases:

@@ -76,7 +76,7 @@ def shapes(options: argparse.Namespace) -> Iterator[Row]:
     """How close an odd shape comes to its limit, relative to a round one."""
     measure.build("train_step", "roofline")
     measure.level_the_field(options.threads)
-    rates = measure.machine_rates(options.threads, options.rounds)
+    rates = measure.machine_rates(options.threads)
     for precision in precisions(options):
         for pair in ODD_SHAPES:
             contestants: dict[str, measure.Contestant] = {
@@ -120,7 +120,7 @@ def scaling(options: argparse.Namespace) -> Iterator[Row]:
         "avx2 bf16": partial(step, avx2 + "train_step", precision="bf16"),
     }
     ms = {name: result.ms for name, result in measure.race("gpt-small", contestants, options.rounds).items()}
-    peak = measure.machine_rates(options.threads, options.rounds, avx2 + "roofline")["fp32_gflops"]
+    peak = measure.machine_rates(options.threads, avx2 + "roofline")["fp32_gflops"]
     once = argparse.Namespace(threads=options.threads, seconds=0.01)
     short, long = (time_gpt((256, 4, 1, length), "fp32", once).mb for length in (4096, 16384))
     ratios = {

@@ -84,9 +84,9 @@ def run(*arguments: object) -> tuple[str, float]:
         return output.read(), usage.ru_maxrss / 1024
 
 
-def machine_rates(threads: int, rounds: int, program: str = "roofline") -> dict[str, float]:
+def machine_rates(threads: int, program: str = "roofline") -> dict[str, float]:
     """The best of each rate, since noise can only lower one, and that would flatter the share of the limit."""
-    trials = [json.loads(run(PROGRAMS / program, "--threads", threads)[0]) for _ in range(rounds)]
+    trials = [json.loads(run(PROGRAMS / program, "--threads", threads)[0]) for _ in range(REPETITIONS)]
     return {name: max(trial[name] for trial in trials) for name in trials[0]}
 
 
