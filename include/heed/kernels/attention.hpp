@@ -85,7 +85,7 @@ struct ForwardPanel {
 template <class Format, class T>
 void attend_group(const Attention<T>& problem, const AttentionHead<Format>& head, TokenRange group, Heads<T> out,
                   Heads<T> statistics) {
-  constexpr Index width = panel_columns<T>;
+  constexpr Index width = queries_per_panel;
   Scratch<T> scratch;
   T* const scores_room = scratch.take(keys_per_block * width);
   T* const weights_room = scratch.take(right_size<Format>(keys_per_block, width));
@@ -129,13 +129,13 @@ template <class T>
 void attention_forward(const Attention<T>& problem, Heads<T> out, Heads<T> statistics) {
   Index groups = 0;
   for (const TokenRange range : problem.query_ranges)
-    groups = std::max(groups, ceil_div(range.count, queries_per_group<T>));
+    groups = std::max(groups, ceil_div(range.count, queries_per_group));
   if (groups == 0) return;
   with_format<T>(problem.precision, [&]<class Format>(Format) {
     parallel_for(problem.sequences() * problem.heads * groups, heads_per_task(problem), [&](Index begin, Index end) {
       for (Index task = begin; task < end; ++task) {
         const AttentionHead<Format> head(problem, task / groups / problem.heads, task / groups % problem.heads);
-        const TokenRange group = head.queries_from(task % groups * queries_per_group<T>, queries_per_group<T>);
+        const TokenRange group = head.queries_from(task % groups * queries_per_group, queries_per_group);
         if (group.count > 0) attend_group(problem, head, group, out, statistics);
       }
     });
@@ -191,7 +191,7 @@ struct BackwardPanel {
 template <class Format, class T>
 void differentiate_group(const Attention<T>& problem, const AttentionHead<Format>& head, TokenRange group,
                          const AttentionGradients<T>& io) {
-  constexpr Index width = panel_columns<T>;
+  constexpr Index width = queries_per_panel;
   Scratch<T> scratch;
   T* const scores_room = scratch.take(keys_per_block * width);
   T* const gradients_room = scratch.take(keys_per_block * width);
@@ -261,7 +261,7 @@ void attention_backward(const Attention<T>& problem, const AttentionGradients<T>
         }
         for (Index member = 0; member < problem.group(); ++member) {
           const AttentionHead<Format> head(problem, sequence, key_head * problem.group() + member);
-          for (TokenRange group; (group = head.queries_from(group.end(), queries_per_group<T>)).count > 0;) {
+          for (TokenRange group; (group = head.queries_from(group.end(), queries_per_group)).count > 0;) {
             differentiate_group(problem, head, group, io);
           }
         }

@@ -70,10 +70,9 @@ struct Attention {
 
 /// Keys go by in blocks, and each block meets a group of panels of queries while it is in the cache.
 inline constexpr Index keys_per_block = 2 * strip_rows;
-inline constexpr Index panels_per_group = 256 / panel_columns<float>;
-
-template <class T>
-inline constexpr Index queries_per_group = panels_per_group * panel_columns<T>;
+inline constexpr Index queries_per_panel = std::max<Index>(panel_columns<float>, 32);  // A depth, in backward.
+inline constexpr Index panels_per_group = 256 / queries_per_panel;
+inline constexpr Index queries_per_group = panels_per_group * queries_per_panel;
 
 /// One head of one sequence. Its ranges count from the sequence's start.
 template <class Format, class T = typename Format::Scalar>
@@ -136,7 +135,7 @@ class AttentionHead {
     const auto position = [](const Index* positions, Index start, Index index) {
       return positions ? positions[start + index] : index;
     };
-    Index offsets[panel_columns<T>];
+    Index offsets[queries_per_panel];
     for (Index query = 0; query < queries.count; ++query) {
       offsets[query] = position(problem_.query_positions, queries_.first, queries.first + query) * table.strides[2];
     }

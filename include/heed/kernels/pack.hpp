@@ -134,10 +134,10 @@ void write_panels(Matrix<const T> right, T* room) {
                            : transpose_to_panels<Format>(right.transposed(), room);
 }
 
-/// A factor that is already like one panel is read where it is.
+/// A factor whose rows are close together is read where it is.
 template <class Format, class T = typename Format::Scalar>
 Right<T> pack_right(std::type_identity_t<Matrix<const T>> right, T* room) {
-  if (Format::depth_per_word == 1 && right.column_stride == 1 && right.row_stride <= panel_columns<T> &&
+  if (Format::depth_per_word == 1 && right.column_stride == 1 && right.row_stride <= 64 &&
       right.columns % lanes<T> == 0) {
     return {right.data, panel_columns<T>, right.row_stride};
   }

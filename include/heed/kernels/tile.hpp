@@ -50,7 +50,7 @@ void multiply_tile(const Tile<T>& tile) {
 #pragma GCC unroll 4
     for (int vec = 0; vec < Vecs; ++vec) {
       sums[row][vec] = Vec<T>{};
-      __builtin_prefetch(out + row * out_stride + vec * lanes<T>, 1);
+      if (vec * vec_bytes % 64 == 0) __builtin_prefetch(out + row * out_stride + vec * lanes<T>, 1);
     }
   }
 
