@@ -62,7 +62,7 @@ Step translate(Index vocabulary, Index width, Index heads, Index layers, std::si
                                        .decoder_layers = layers,
                                        .activation_dropout = 0,
                                        .final_norm = false};
-  return training_step(std::shared_ptr<Translator>(new Translator{vocabulary, options}),
+  return training_step(std::make_shared<Translator>(Translator{vocabulary, options}),
                        [pairs](const Translator& model) { return model.loss(heed::make_pair_batch(pairs)); });
 }
 

@@ -2,6 +2,7 @@ heed_dependency(doctest)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 heed_program(heed_tests SOURCES main.cpp ${test_sources} LIBRARIES heed::compiled heed::train doctest::doctest)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(heed_tests PRIVATE .)
 target_compile_definitions(heed_tests PRIVATE HEED_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
                                               DOCTEST_CONFIG_SUPER_FAST_ASSERTS)

@@ -8,8 +8,9 @@
 #include "grammar.hpp"
 #include "translator.hpp"
 
-namespace translate {
 namespace {
+
+using namespace translate;
 
 struct Preset {
   Config config;
@@ -90,7 +91,7 @@ void train(examples::TrainerFlags flags, const std::string& preset_name) {
 
 /// Translates the lines that have arrived together, so that files go in batches and a person gets an answer at once.
 template <class Model>
-void run(const std::string& folder, Index beams) {
+void translate_lines(const std::string& folder, Index beams) {
   const auto translator = Translator<Model>::load(folder);
   heed::LineStream input(STDIN_FILENO, "stdin");
   for (std::vector<std::string> lines; !(lines = input.next_lines()).empty() && std::cout;) {
@@ -100,7 +101,6 @@ void run(const std::string& folder, Index beams) {
 }
 
 }  // namespace
-}  // namespace translate
 
 int main(int argc, char** argv) {
   CLI::App app("Trains a Transformer on sentence pairs, and translates with it. On its own it does `train`.");
@@ -110,7 +110,7 @@ int main(int argc, char** argv) {
   std::string preset = "small";
   CLI::App& train = *app.add_subcommand("train", "Train a model");
   train.add_option("--preset", preset, "small: a shared BPE, with case and punctuation; wide, gru: lower-case words")
-      ->check(CLI::IsMember(translate::presets));
+      ->check(CLI::IsMember(presets));
   flags.add_to(train, "Lines of source<TAB>target; a built-in English-Spanish corpus by default");
 
   std::string folder;
@@ -123,11 +123,10 @@ int main(int argc, char** argv) {
   examples::add_threads_flag(run);
 
   return examples::run(app, argc, argv, [&] {
-    using translate::GruModel, translate::TransformerModel;
-    if ((run ? translate::read_config(folder) : translate::presets.at(preset).config).recurrent) {
-      run ? translate::run<GruModel>(folder, beams) : translate::train<GruModel>(flags, preset);
+    if ((run ? read_config(folder) : presets.at(preset).config).recurrent) {
+      run ? translate_lines<GruModel>(folder, beams) : train<GruModel>(flags, preset);
     } else {
-      run ? translate::run<TransformerModel>(folder, beams) : translate::train<TransformerModel>(flags, preset);
+      run ? translate_lines<TransformerModel>(folder, beams) : train<TransformerModel>(flags, preset);
     }
   });
 }

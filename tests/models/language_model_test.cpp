@@ -8,13 +8,13 @@ using namespace heed::testing;
 
 namespace {
 
-constexpr models::LanguageModelOptions tiny{
+constexpr models::LanguageModelOptions tiny_gpt{
     .vocabulary = 11, .max_length = 6, .d_model = 8, .heads = 2, .layers = 2, .init_std = 0.5};
 
 template <class Model>
 void check_against_torch(const std::string& name) {
   const SafetensorsReader file(fixture("torch/" + name + ".safetensors"));
-  const Model model(tiny);
+  const Model model(tiny_gpt);
   const auto weights = nn::named_parameters(model);
   detail::assign_weights(weights, detail::read_weights(file, "weight.", weights));
   CHECK_CLOSE(model(file.read<Index>("ids")), file.read("logits"), 1e-5);
@@ -40,7 +40,7 @@ TEST_CASE("GPT and BERT match PyTorch's logits and gradients") {
 }
 
 TEST_CASE("language models continue from their cache or state") {
-  check_pieces<nn::KeyValueCache<float>>(models::GPT<float>(tiny));
+  check_pieces<nn::KeyValueCache<float>>(models::GPT<float>(tiny_gpt));
   check_pieces<nn::RecurrentState<float>>(models::GRULanguageModel<float>({11, 4, 6, 2}));
   check_pieces<nn::RecurrentState<float>>(models::LSTMLanguageModel<float>({11, 4, 6, 2}));
 }
@@ -63,7 +63,7 @@ TEST_CASE("recomputing layers changes neither the gradients nor the random strea
   };
   CHECK(equal(run(true), run(false)));
 
-  models::LanguageModelOptions options = tiny;
+  models::LanguageModelOptions options = tiny_gpt;
   options.recompute = true;
   const Tensor<Index> ids = ones<Index>({1, 2});
   const Loss<float> orphan = models::GPT<float>(options).loss(ids, ids);

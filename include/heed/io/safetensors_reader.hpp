@@ -147,7 +147,9 @@ class SafetensorsReader {
     } else {
       const detail::Buffer buffer(bytes);
       read_bytes(stored.begin, bytes, buffer.as<Stored>());
-      return detail::generated<T>(stored.shape, [values = buffer.as<Stored>()](Index i) { return values[i]; });
+      return detail::generated<T>(stored.shape, [values = buffer.as<Stored>()](Index i) {
+        return static_cast<std::conditional_t<sizeof(Stored) == 1, int, Stored>>(values[i]);
+      });
     }
   }
 

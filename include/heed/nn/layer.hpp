@@ -62,7 +62,8 @@ struct Sequential : MoveOnly {
   std::vector<Layer<T>> layers;
 
   template <class... Layers>
-    requires(std::constructible_from<Layer<T>, Layers> && ...)
+    requires((sizeof...(Layers) != 1 || !(std::same_as<Layers, Sequential> && ...)) &&
+             (std::constructible_from<Layer<T>, Layers> && ...))
   Sequential(Layers... each) {
     (layers.emplace_back(std::move(each)), ...);
   }

@@ -170,7 +170,10 @@ M clone(const M& original, M blank = {}) {
   std::vector<bool> modes;
   detail::for_each_mode(const_cast<M&>(original), [&](bool& mode) { modes.push_back(mode); });
   std::size_t next = 0;
-  detail::for_each_mode(blank, [&](bool& mode) { mode = next < modes.size() && modes[next++]; });
+  detail::for_each_mode(blank, [&](bool& mode) {
+    mode = next < modes.size() && modes[next];
+    ++next;
+  });
   return blank;
 }
 

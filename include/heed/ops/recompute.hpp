@@ -38,7 +38,7 @@ template <std::invocable Function, Real T = typename std::invoke_result_t<Functi
 Tensor<T> recompute(Function function) {
   const Index floor = detail::recorded_ops;
   const RandomState random = random_state();
-  const Tensor<T> first = function();
+  Tensor<T> first = function();
   const detail::Gradient<T> root(first);
   if (!root || root.node->order <= floor) return first;
 

@@ -141,7 +141,7 @@ Tensor<T> recur(const Tensor<T>& inputs, const Tensor<T>& initial, const Tensor<
     // Steps that keep all the sequences of the one before read consecutive states, and make one product.
     for (auto step = steps.begin(); dweight && step != steps.end();) {
       TimeStep run = *step;
-      while (++step != steps.end() && step->previous == run.previous + run.count) run.count += step->count;
+      for (++step; step != steps.end() && step->previous == run.previous + run.count; ++step) run.count += step->count;
       product_into(dweight.destination(), rows_of(dprojected).row_block(run.first, run.count).transposed(),
                    rows_of(*table).row_block(run.previous, run.count).column_block(0, size), precision);
     }

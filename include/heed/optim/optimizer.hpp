@@ -45,6 +45,7 @@ class Optimizer {
 
   std::vector<Tensor<T>> parameters() const {
     std::vector<Tensor<T>> all;
+    all.reserve(slots_.size());
     for (const Slot& slot : slots_) all.push_back(slot.parameter);
     return all;
   }

@@ -139,11 +139,12 @@ struct Operation final : Node<T> {
   std::span<Gradient<T>> inputs() override { return gradients; }
 
   void run(Tensor<T> gradient) override {
-    require(backward.has_value(), "an earlier backward freed this graph; give that one {.retain_graph = true}");
+    if (!backward) fail("an earlier backward freed this graph; give that one {.retain_graph = true}");
+    Backward& function = *backward;
     if constexpr (requires { std::tuple_size<Inputs>::value; }) {
-      std::apply([&](const auto&... to) { (*backward)(std::move(gradient), to...); }, gradients);
+      std::apply([&](const auto&... to) { function(std::move(gradient), to...); }, gradients);
     } else {
-      (*backward)(std::move(gradient), gradients);
+      function(std::move(gradient), gradients);
     }
   }
 
