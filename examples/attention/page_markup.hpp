@@ -30,12 +30,13 @@ section { display: flex; flex-direction: column; gap: 12px; padding: 18px; backg
 .wide { grid-column: 1 / -1 }
 button { padding: 0; border: 0; background: none; color: inherit; font: inherit; cursor: pointer }
 canvas { display: block; width: 100%; height: 100%; image-rendering: pixelated }
+canvas.shrunk { image-rendering: auto } /* Or whole columns would drop out. */
 
 .row { display: flex; flex-wrap: wrap; gap: 4px }
 .picker { display: grid; grid-template-columns: 56px 1fr; align-items: center }
 .picker button { min-width: 32px; padding: 5px; border: 1px solid var(--line); border-radius: 6px }
 .picker button:hover { border-color: var(--faint) }
-.picker [aria-pressed=true] { border-color: rgb(var(--blue)); box-shadow: 0 0 0 1px rgb(var(--blue)); font-weight: 600 }
+.picker [aria-pressed=true] { border-color: rgb(var(--blue)); box-shadow: 0 0 0 1px rgb(var(--blue)) }
 .picker canvas { width: 60px; height: 60px; margin-bottom: 3px }
 
 .token { max-width: 100%; overflow: hidden; text-overflow: ellipsis; white-space: pre; unicode-bidi: isolate;

@@ -39,7 +39,8 @@ function mark(selector, attribute, index) {
 // A pixel for each value from -1 to 1. Opacity follows the square root, or small weights would not show.
 function paint(canvas, values, width) {
   const style = getComputedStyle(document.documentElement);
-  const [blue, orange] = ["--blue", "--orange"].map((name) => style.getPropertyValue(name).trim().split(" ").map(Number));
+  const colour = (name) => style.getPropertyValue(name).trim().split(" ").map(Number);
+  const blue = colour("--blue"), orange = colour("--orange");
   const image = new ImageData(width, values.length / width);
   values.forEach((value, i) => {
     image.data.set(value < 0 ? orange : blue, 4 * i);
@@ -67,7 +68,8 @@ function offer(name, choices, show) {
     mark("#" + name, "aria-pressed", index);
     show(index);
   };
-  find("#" + name).replaceChildren(...choices.map((parts, i) => element("button", { onclick: () => pick(i) }, ...parts)));
+  const buttons = choices.map((parts, i) => element("button", { onclick: () => pick(i) }, ...parts));
+  find("#" + name).replaceChildren(...buttons);
   pick(Math.min(picked[name], choices.length - 1));
 }
 
@@ -98,8 +100,9 @@ function showLayer(index) {
   const size = group.queries.length * group.keys.length;
   const heads = Array.from({ length: all.length / size }, (_, head) => all.subarray(head * size, (head + 1) * size));
   const maps = [heads[0].map((_, i) => heads.reduce((sum, head) => sum + head[i], 0) / heads.length), ...heads];
-  offer("head", maps.map((map, i) => [paint(element("canvas"), map, group.keys.length), i || "mean"]),
-        (head) => showHead(maps[head]));
+  const className = group.keys.length > 60 ? "shrunk" : "";
+  const thumbnail = (map) => paint(element("canvas", { className }), map, group.keys.length);
+  offer("head", maps.map((map, i) => [thumbnail(map), i || "mean"]), (head) => showHead(maps[head]));
 }
 
 function showGroup(index) {

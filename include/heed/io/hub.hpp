@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <system_error>
+#include <utility>
 
 #include "heed/core/error.hpp"
 #include "heed/io/file.hpp"
@@ -81,7 +82,7 @@ class Snapshot {
 class ModelFiles {
  public:
   /// Takes a folder if it exists, and otherwise a name on the hub, such as `openai-community/gpt2`.
-  ModelFiles(const std::string& name_or_folder, const HubOptions& options = {}) : name_(name_or_folder) {
+  ModelFiles(std::string name_or_folder, const HubOptions& options = {}) : name_(std::move(name_or_folder)) {
     std::error_code unreadable;
     if (std::filesystem::is_directory(name_, unreadable)) return;
     require(detail::hub::is_repository_id(name_), '"', name_, "\": no such folder exists, and a model on the hub has ",

@@ -40,7 +40,7 @@ class Cache {
   /// The commit that the revision stood for, if some of its files are here.
   std::optional<std::string> commit_of(const std::string& revision) const {
     const auto ref = existing_file(folder_ / "refs" / revision);
-    const std::string commit = ref && !is_commit(revision) ? read_file(*ref) : revision;
+    std::string commit = ref && !is_commit(revision) ? read_file(*ref) : revision;
     std::error_code unreadable;
     if (!is_commit(commit) || !std::filesystem::is_directory(snapshot(commit), unreadable)) return std::nullopt;
     return commit;
