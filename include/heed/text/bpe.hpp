@@ -2,15 +2,16 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <queue>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "heed/core/index.hpp"
+#include "heed/text/flat_map.hpp"
 #include "heed/text/model.hpp"
 #include "heed/text/setting.hpp"
 #include "heed/text/symbol_chain.hpp"
@@ -19,77 +20,94 @@
 namespace heed::detail {
 
 /// Byte-pair encoding: a word starts as characters, and neighbours join in the order of the model's merges.
+/// The vocabulary must outlive it.
 class Bpe final : public TokenModel {
  public:
-  Bpe(Vocabulary tokens, const Setting& setting) : TokenModel(std::move(tokens), setting["unk_token"]) {
-    setting["dropout"].implemented_only_as(0);
-    for (const char* affix : {"continuing_subword_prefix", "end_of_word_suffix"})
-      setting[affix].implemented_only_as("");
-    for (const char* flag : {"fuse_unk", "byte_fallback"}) setting[flag].implemented_only_as(false);
-    Index rank = 0;
-    for (const Setting& merge : setting["merges"].items()) add_merge(merge, rank++);
-    const bool ignore_merges = setting["ignore_merges"].flag_or(false);
-    for (Index id = 0; id < vocabulary().size(); ++id) whole_words_.push_back(ignore_merges || merges_lead_to(id));
+  Bpe(const Setting& model, const Vocabulary& vocabulary)
+      : TokenModel(read_unknown_token(model, vocabulary)),
+        vocabulary_(&vocabulary),
+        bytes_(model, vocabulary),
+        drops_unknown_(!model["unk_token"].is_set()),
+        fuses_unknown_(model["fuse_unk"].flag_or(false)),
+        tries_whole_word_(model["ignore_merges"].flag_or(false)) {
+    model["dropout"].implemented_only_as(0);
+    for (const char* affix : {"continuing_subword_prefix", "end_of_word_suffix"}) model[affix].implemented_only_as("");
+    vocabulary.for_each_ordinary([&](std::string_view token, Index id) {
+      if (count_characters(token) == 1) characters_[pair_key(0, first_character(token).code)] = id;
+    });
+    const std::vector<Setting> merges = model["merges"].items();
+    merges_.reserve(merges.size());
+    for (std::int32_t rank = 0; const Setting& merge : merges) add_merge(merge, rank++);
   }
 
-  void encode(std::string_view word, std::vector<Index>& ids) const override {
-    const auto id = vocabulary().find_ordinary(word);
-    if (id && whole_words_[to_size(*id)]) return ids.push_back(*id);
-    apply_merges(word, ids);
+  void encode(std::string_view word, std::vector<Piece>& pieces) const override {
+    if (const auto id = tries_whole_word_ ? vocabulary_->find_ordinary(word) : std::nullopt) {
+      return pieces.push_back({*id, {0, word.size()}});
+    }
+    spell(word, pieces);
+    apply_merges(pieces);
   }
 
  private:
   struct Merge {
-    Index rank, joined;
+    std::int32_t rank, joined;
   };
 
   // Old files write "left right", new ones ["left", "right"].
-  static std::pair<std::string, std::string> read_sides(const Setting& merge) {
+  static std::pair<std::string_view, std::string_view> read_sides(const Setting& merge) {
     if (merge.json().is_array()) {
-      const std::vector<Setting> sides = merge.items();
-      merge.require_that(sides.size() == 2, "two tokens");
-      return {sides[0].text(), sides[1].text()};
+      const auto [left, right] = merge.pair("two tokens");
+      return {left.text(), right.text()};
     }
-    const std::string& text = merge.text();
+    const std::string_view text = merge.text();
     merge.require_that(std::ranges::count(text, ' ') == 1, "two tokens");
     const std::size_t space = text.find(' ');
     return {text.substr(0, space), text.substr(space + 1)};
   }
 
-  void add_merge(const Setting& merge, Index rank) {
-    const auto id_of = [&](const std::string& token) {
-      const Index id = vocabulary().find(token).value_or(SymbolChain::none);
+  void add_merge(const Setting& merge, std::int32_t rank) {
+    const auto id_of = [&](std::string_view token) {
+      const Index id = vocabulary_->find(token).value_or(SymbolChain::none);
       merge.require_that(id != SymbolChain::none, "two tokens that are in the vocabulary, apart and joined");
       return id;
     };
     const auto [left, right] = read_sides(merge);
-    const TokenPair pair{id_of(left), id_of(right)};
-    const Index joined = id_of(left + right);
-    if (!vocabulary().is_special(joined)) merges_[pair] = {.rank = rank, .joined = joined};
+    const auto key = pair_key(id_of(left), id_of(right));
+    const Index joined = id_of(std::string(left).append(right));
+    if (vocabulary_->is_ordinary(joined)) merges_[key] = {.rank = rank, .joined = static_cast<std::int32_t>(joined)};
   }
 
-  bool merges_lead_to(Index id) const {
-    const std::string& token = vocabulary().token(id);
-    bool can_be_spelled = true;
-    for_each_character(token, [&](const Character& character) {
-      if (!vocabulary().find_ordinary(character.bytes)) can_be_spelled = false;
+  // The tokens before any merge. As in `tokenizers`, a character that is dropped takes up no place.
+  void spell(std::string_view word, std::vector<Piece>& pieces) const {
+    std::size_t done = 0;
+    const auto add = [&](Index id, std::size_t length) {
+      pieces.push_back({id, {done, done + length}});
+      done += length;
+    };
+    for_each_character(word, [&](const Character& character) {
+      const std::size_t length = character.bytes.size();
+      if (const Index* id = characters_.find(pair_key(0, character.code))) {
+        add(*id, length);
+      } else if (bytes_.can_spell(character.bytes)) {
+        for (const char byte : character.bytes) add(bytes_.id(byte), 1);
+      } else if (fuses_unknown_ && !pieces.empty() && pieces.back().id == unknown_id()) {
+        pieces.back().place.end = done += length;
+      } else if (!drops_unknown_) {
+        add(unknown(word, place_in(word, character.bytes)).id, length);
+      }
     });
-    std::vector<Index> ids;
-    if (can_be_spelled) apply_merges(token, ids);
-    return ids.size() == 1 && ids[0] == id;
   }
 
   const Merge* merge_at(const SymbolChain& chain, Index position) const {
     if (!chain.starts_pair(position)) return nullptr;
-    const auto found = merges_.find(chain.pair(position));
-    return found == merges_.end() ? nullptr : &found->second;
+    return merges_.find(pair_key(chain.id(position), chain.id(chain.next(position))));
   }
 
   // A heap keeps this O(n log n). Entries that a join has made stale stay in it, and are skipped when they come up.
-  void apply_merges(std::string_view word, std::vector<Index>& ids) const {
+  void apply_merges(std::vector<Piece>& pieces) const {
     SymbolChain chain;
-    chain.reserve(word.size());
-    for_each_character(word, [&](const Character& character) { chain.push_back(id_or_unknown(character.bytes)); });
+    chain.reserve(pieces.size());
+    for (const Piece& piece : pieces) chain.push_back(piece.id);
 
     using RankAndPosition = std::pair<Index, Index>;
     std::priority_queue<RankAndPosition, std::vector<RankAndPosition>, std::greater<>> candidates;
@@ -102,17 +120,20 @@ class Bpe final : public TokenModel {
       candidates.pop();
       const Merge* merge = merge_at(chain, position);
       if (merge == nullptr || merge->rank != rank) continue;
+      pieces[to_size(position)].place.end = pieces[to_size(chain.next(position))].place.end;
       chain.join(position, merge->joined);
       consider(chain.previous(position));
       consider(position);
     }
-    for (Index position = 0; position < chain.size(); ++position) {
-      if (chain.id(position) != SymbolChain::none) ids.push_back(chain.id(position));
-    }
+    for (Index position = 0; Piece& piece : pieces) piece.id = chain.id(position++);
+    std::erase_if(pieces, [](const Piece& piece) { return piece.id == SymbolChain::none; });
   }
 
-  std::unordered_map<TokenPair, Merge, TokenPairHash> merges_;
-  std::vector<bool> whole_words_;  // by id: a word spelled like this token is this token, so most words skip the merges
+  const Vocabulary* vocabulary_;
+  ByteTokens bytes_;
+  bool drops_unknown_, fuses_unknown_, tries_whole_word_;
+  FlatMap<1, Index> characters_;  // by code point
+  FlatMap<1, Merge> merges_;      // by the ids of both sides
 };
 
 }  // namespace heed::detail

@@ -32,7 +32,14 @@ inline constexpr auto byte_of_letter = [] {
 
 inline std::string bytes_to_letters(std::string_view bytes) {
   std::string letters;
-  for (const char byte : bytes) append_utf8(letters, letter_of_byte[static_cast<unsigned char>(byte)]);
+  for (const char byte : bytes) {
+    const char32_t letter = letter_of_byte[static_cast<unsigned char>(byte)];
+    if (letter < 0x80) {
+      letters += byte;
+    } else {
+      letters += to_utf8(letter);
+    }
+  }
   return letters;
 }
 

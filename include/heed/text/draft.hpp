@@ -36,7 +36,7 @@ class TokenizerDraft {
       require_utf8(token, operation_, ": a special token");
       require(!token.empty() && !vocabulary_.find(token), operation_,
               ": special tokens must be distinct and not empty, got \"", token, "\"");
-      vocabulary_.mark_special(vocabulary_.add(token));
+      vocabulary_.add(token, Vocabulary::Role::special);
     }
   }
 
@@ -51,20 +51,23 @@ class TokenizerDraft {
   /// The words that the stages find in the texts, in code point order.
   std::vector<WordCount> count_words(std::span<const std::string> texts) const {
     const Normalizer normalize = make_normalizer(Setting(stages_.normalizer));
-    const PreTokenizer split = make_pre_tokenizer(Setting(stages_.pre_tokenizer));
+    const PreTokenizer pre_tokenizer(Setting(stages_.pre_tokenizer));
     TextMap<Index> counts;
-    const VisitWord count = [&](std::string_view word) {
-      auto entry = counts.find(word);
-      if (entry == counts.end()) entry = counts.emplace(word, 0).first;
-      ++entry->second;
-    };
     for (std::size_t i = 0; i < texts.size(); ++i) {
       require_utf8(texts[i], operation_, ": texts[", i, "]");
-      split(normalize(texts[i]), count);
+      TracedText text{.bytes = texts[i]};
+      normalize(text);
+      for (const Range word : pre_tokenizer.split(text)) {
+        auto entry = counts.find(word.of(text.bytes));
+        if (entry == counts.end()) entry = counts.emplace(word.of(text.bytes), 0).first;
+        ++entry->second;
+      }
     }
     std::vector<WordCount> words;
     words.reserve(counts.size());
-    for (const auto& [word, times] : counts) words.push_back({word, times});
+    for (const auto& [word, times] : counts) {
+      words.push_back({pre_tokenizer.is_byte_level() ? bytes_to_letters(word) : word, times});
+    }
     std::ranges::sort(words, {}, &WordCount::word);
     return words;
   }
@@ -102,7 +105,7 @@ class TokenizerDraft {
  private:
   Json describe_special(Index id) const {
     Json token = {{"id", id}, {"content", vocabulary_.token(id)}, {"special", true}};
-    for (const char* flag : matching_flags) token[flag] = false;
+    for (const char* flag : {"single_word", "lstrip", "rstrip", "normalized"}) token[flag] = false;
     return token;
   }
 

@@ -84,8 +84,7 @@ inline Stages byte_level_stages(bool add_prefix_space) {
 
 inline void add_byte_tokens(Vocabulary& vocabulary) {
   for (const char32_t letter : std::set(letter_of_byte.begin(), letter_of_byte.end())) {
-    std::string token;
-    append_utf8(token, letter);
+    const std::string token = to_utf8(letter);
     require(!vocabulary.find(token), "train_bpe_tokenizer: a special token must not spell one byte, got \"", token,
             "\"");
     vocabulary.add(token);
