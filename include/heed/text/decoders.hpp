@@ -30,9 +30,12 @@ DecodeStep for_each_piece(Rewrite rewrite) {
 }
 
 inline void replace_all(std::string& text, std::string_view old, std::string_view content) {
-  for (std::size_t place = 0; (place = text.find(old, place)) != std::string::npos; place += content.size()) {
-    text.replace(place, old.size(), content);
+  std::string result;
+  std::size_t done = 0;
+  for (std::size_t place = 0; (place = text.find(old, done)) != std::string::npos; done = place + old.size()) {
+    result.append(text, done, place - done).append(content);
   }
+  if (done > 0) text = std::move(result.append(text, done));
 }
 
 /// Takes the text out of the bytes. Unless it takes all, it leaves a character that more bytes could complete.
