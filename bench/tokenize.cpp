@@ -53,7 +53,8 @@ int main(int argc, char** argv) {
         lines = lines_of(data);
         for (const auto& [kind, model] : models) add_cases(kind, heed::ModelFiles(model).get("tokenizer.json"), lines);
         bench::add("bpe/train", [&](benchmark::State& state) {
-          while (state.KeepRunning()) benchmark::DoNotOptimize(heed::train_bpe_tokenizer(lines, {.vocabulary_size = 10'000}));
+          while (state.KeepRunning())
+            benchmark::DoNotOptimize(heed::train_bpe_tokenizer(lines, {.vocabulary_size = 10'000}));
         });
       });
 }

@@ -1,6 +1,6 @@
 """Times `tokenizers` (0.23 or 1.x) and `tiktoken` on the cases of tokenize.cpp.
 
-Run it from bench/ as `python -m peers.tokenize_text FILE`. It prints one JSON object: by peer, each case's milliseconds.
+Run it from bench/ as `python -m peers.tokenize_text FILE`. It prints each peer's milliseconds as one JSON object.
 """
 
 import argparse

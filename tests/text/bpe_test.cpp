@@ -1,5 +1,3 @@
-#include <doctest/doctest.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <map>
@@ -7,14 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "heed/text.hpp"
+#include "heed/text/training.hpp"
+#include "text/stages.hpp"
 
 using namespace heed;
+using namespace heed::testing;
 
 namespace {
-
-using Ids = std::vector<Index>;
-using Texts = std::vector<std::string>;
 
 Texts random_texts(std::mt19937& random, const Texts& alphabet) {
   Texts texts(30);

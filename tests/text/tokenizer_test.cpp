@@ -4,18 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "heed/text.hpp"
-#include "support/errors.hpp"
-#include "support/files.hpp"
+#include "heed/text/training.hpp"
+#include "text/stages.hpp"
 
 using namespace heed;
+using namespace heed::testing;
 
 namespace {
 
-using Ids = std::vector<Index>;
-using Texts = std::vector<std::string>;
-
-Path stored(const std::string& name) { return testing::fixture("text/" + name + ".json"); }
+Path stored(const std::string& name) { return fixture("text/" + name + ".json"); }
 
 /// The stored BPE tokenizer, with the value at a JSON pointer changed.
 Tokenizer edited(const std::string& pointer, const Json& value) {
@@ -27,14 +24,14 @@ Tokenizer edited(const std::string& pointer, const Json& value) {
 }  // namespace
 
 TEST_CASE("tokenizer: training writes the stored files, which give the ids of Python's tokenizers") {
-  const Texts corpus = {read_file(testing::fixture("text/corpus.txt"))};
+  const Texts corpus = {read_file(fixture("text/corpus.txt"))};
   const std::map<std::string, Tokenizer> trained = {
       {"word", train_word_tokenizer(corpus, {.lowercase = true, .strip_punctuation = true})},
       {"character", train_character_tokenizer(corpus, {.special_tokens = {"[unk]"}, .unknown_token = "[unk]"})},
       {"bpe", train_bpe_tokenizer(corpus, {.vocabulary_size = 330})},
       {"bpe_prefix", train_bpe_tokenizer(corpus, {.vocabulary_size = 300, .add_prefix_space = true})}};
   const Json expected = read_json(stored("expected"));
-  const testing::TemporaryFolder folder;
+  const TemporaryFolder folder;
   for (const auto& entry : trained) {
     const std::string& name = entry.first;
     CAPTURE(name);
@@ -111,7 +108,7 @@ TEST_CASE("tokenizer: old files have merges as strings and no model type") {
   Json model = read_json(stored("bpe"))["model"];
   model.erase("type");
   for (Json& merge : model["merges"]) merge = merge[0].get<std::string>() + " " + merge[1].get<std::string>();
-  const std::string text = read_file(testing::fixture("text/corpus.txt"));
+  const std::string text = read_file(fixture("text/corpus.txt"));
   CHECK(edited("/model", model).encode(text) == Tokenizer::load(stored("bpe")).encode(text));
 }
 
@@ -124,24 +121,22 @@ TEST_CASE("tokenizer: a token that no merge leads to is used only with ignore_me
 }
 
 TEST_CASE("tokenizer: what is not implemented is named") {
-  CHECK_ERROR("edited.json: normalizer.type = \"NFKC\" is not implemented", edited("/normalizer/type", "NFKC"));
-  for (std::string name : {"pre_tokenizer.type", "pre_tokenizer.use_regex", "decoder.type", "post_processor.type",
-                           "model.type", "model.dropout", "model.byte_fallback", "model.fuse_unk",
-                           "model.end_of_word_suffix", "truncation", "padding"}) {
+  CHECK_ERROR("edited.json: normalizer.type = \"Nmt\" is not implemented", edited("/normalizer/type", "Nmt"));
+  for (std::string name : {"pre_tokenizer.type", "decoder.type", "post_processor.type", "model.type", "model.dropout",
+                           "model.end_of_word_suffix"}) {
     const std::string message = name + " = \"other\" is not implemented";
     std::ranges::replace(name, '.', '/');
     CHECK_ERROR(message.c_str(), edited("/" + name, "other"));
   }
-  CHECK_ERROR("added_tokens[1].lstrip = true is not implemented", edited("/added_tokens/1/lstrip", true));
 }
 
 TEST_CASE("tokenizer: a damaged file is an error") {
-  const testing::TemporaryFolder folder;
+  const TemporaryFolder folder;
   CHECK_ERROR("cut.json: not valid JSON", Tokenizer::load(folder.with("cut.json", "{\"model\":")));
   CHECK_ERROR("deep.json: JSON must not nest", Tokenizer::load(folder.with("deep.json", std::string(100'000, '['))));
   CHECK_ERROR("the file must be an object, got 3", edited("", 3));
-  CHECK_ERROR("\"a\" in model.vocab must be unique and below", edited("/model/vocab/a", 1'000'000'000'000));
-  CHECK_ERROR("model.vocab must be unique", edited("/model/vocab/a", 0));
+  CHECK_ERROR("model.vocab.a must be unique and below", edited("/model/vocab/a", 1'000'000'000'000));
+  CHECK_ERROR("must be unique", edited("/model/vocab/a", 0));
   CHECK_ERROR("must be a whole number, 0 or more, got -1", edited("/model/vocab/a", -1));
   CHECK_ERROR("model.merges[2] must be two tokens, got []", edited("/model/merges/2", Json::array()));
   CHECK_ERROR("model.merges[2] must be two tokens that are in the vocabulary", edited("/model/merges/2", "x y"));
@@ -155,7 +150,7 @@ TEST_CASE("tokenizer: a damaged file is an error") {
 
 TEST_CASE("tokenizer: threads share one") {
   const Tokenizer bpe = Tokenizer::load(stored("bpe"));
-  std::string text = read_file(testing::fixture("text/corpus.txt"));
+  std::string text = read_file(fixture("text/corpus.txt"));
   for (int doubling = 0; doubling < 6; ++doubling) text += text;
   auto other = std::async(std::launch::async, [&] { return bpe.encode(text); });
   const Ids ids = bpe.encode(text);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <queue>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +13,7 @@
 #include "heed/text/model.hpp"
 #include "heed/text/setting.hpp"
 #include "heed/text/symbol_chain.hpp"
+#include "heed/text/tournament.hpp"
 #include "heed/text/unicode.hpp"
 
 namespace heed::detail {
@@ -36,8 +35,8 @@ class Bpe final : public TokenModel {
       if (count_characters(token) == 1) characters_[pair_key(0, first_character(token).code)] = id;
     });
     const std::vector<Setting> merges = model["merges"].items();
-    merges_.reserve(merges.size());
-    for (std::int32_t rank = 0; const Setting& merge : merges) add_merge(merge, rank++);
+    ranks_.reserve(merges.size());
+    for (const Setting& merge : merges) add_merge(merge);
   }
 
   void encode(std::string_view word, std::vector<Piece>& pieces) const override {
@@ -49,10 +48,6 @@ class Bpe final : public TokenModel {
   }
 
  private:
-  struct Merge {
-    std::int32_t rank, joined;
-  };
-
   // Old files write "left right", new ones ["left", "right"].
   static std::pair<std::string_view, std::string_view> read_sides(const Setting& merge) {
     if (merge.json().is_array()) {
@@ -65,7 +60,7 @@ class Bpe final : public TokenModel {
     return {text.substr(0, space), text.substr(space + 1)};
   }
 
-  void add_merge(const Setting& merge, std::int32_t rank) {
+  void add_merge(const Setting& merge) {
     const auto id_of = [&](std::string_view token) {
       const Index id = vocabulary_->find(token).value_or(SymbolChain::none);
       merge.require_that(id != SymbolChain::none, "two tokens that are in the vocabulary, apart and joined");
@@ -74,7 +69,9 @@ class Bpe final : public TokenModel {
     const auto [left, right] = read_sides(merge);
     const auto key = pair_key(id_of(left), id_of(right));
     const Index joined = id_of(std::string(left).append(right));
-    if (vocabulary_->is_ordinary(joined)) merges_[key] = {.rank = rank, .joined = static_cast<std::int32_t>(joined)};
+    if (!vocabulary_->is_ordinary(joined)) return;
+    ranks_[key] = static_cast<std::uint32_t>(joined_.size());
+    joined_.push_back(static_cast<std::int32_t>(joined));
   }
 
   // The tokens before any merge. As in `tokenizers`, a character that is dropped takes up no place.
@@ -98,42 +95,37 @@ class Bpe final : public TokenModel {
     });
   }
 
-  const Merge* merge_at(const SymbolChain& chain, Index position) const {
-    if (!chain.starts_pair(position)) return nullptr;
-    return merges_.find(pair_key(chain.id(position), chain.id(chain.next(position))));
-  }
-
-  // A heap keeps this O(n log n). Entries that a join has made stale stay in it, and are skipped when they come up.
   void apply_merges(std::vector<Piece>& pieces) const {
+    if (pieces.size() < 2) return;
     SymbolChain chain;
     chain.reserve(pieces.size());
     for (const Piece& piece : pieces) chain.push_back(piece.id);
 
-    using RankAndPosition = std::pair<Index, Index>;
-    std::priority_queue<RankAndPosition, std::vector<RankAndPosition>, std::greater<>> candidates;
-    const auto consider = [&](Index position) {
-      if (const Merge* merge = merge_at(chain, position)) candidates.emplace(merge->rank, position);
+    const auto rank_at = [&](Index position) {
+      if (!chain.starts_pair(position)) return Tournament::absent;
+      const std::uint32_t* rank = ranks_.find(pair_key(chain.id(position), chain.id(chain.next(position))));
+      return rank == nullptr ? Tournament::absent : *rank;
     };
-    for (Index position = 0; position < chain.size(); ++position) consider(position);
-    while (!candidates.empty()) {
-      const auto [rank, position] = candidates.top();
-      candidates.pop();
-      const Merge* merge = merge_at(chain, position);
-      if (merge == nullptr || merge->rank != rank) continue;
-      pieces[to_size(position)].place.end = pieces[to_size(chain.next(position))].place.end;
-      chain.join(position, merge->joined);
-      consider(chain.previous(position));
-      consider(position);
+    Tournament ranks(chain.size(), rank_at);
+    while (ranks.lowest() != Tournament::absent) {
+      const Index position = ranks.position_of_lowest(), before = chain.previous(position), gone = chain.next(position);
+      pieces[to_size(position)].place.end = pieces[to_size(gone)].place.end;
+      chain.join(position, joined_[ranks.lowest()]);
+      const std::uint32_t rank_before = rank_at(before), rank_here = rank_at(position);
+      ranks.set(gone, Tournament::absent);
+      if (before != SymbolChain::none) ranks.set(before, rank_before);
+      ranks.set(position, rank_here);
     }
-    for (Index position = 0; Piece& piece : pieces) piece.id = chain.id(position++);
+    for (Index position = 0; Piece & piece : pieces) piece.id = chain.id(position++);
     std::erase_if(pieces, [](const Piece& piece) { return piece.id == SymbolChain::none; });
   }
 
   const Vocabulary* vocabulary_;
   ByteTokens bytes_;
   bool drops_unknown_, fuses_unknown_, tries_whole_word_;
-  FlatMap<1, Index> characters_;  // by code point
-  FlatMap<1, Merge> merges_;      // by the ids of both sides
+  FlatMap<1, Index> characters_;      // by code point
+  FlatMap<1, std::uint32_t> ranks_;   // by the ids of a merge's two sides
+  std::vector<std::int32_t> joined_;  // by rank: the id that the merge gives
 };
 
 }  // namespace heed::detail

@@ -21,6 +21,7 @@ inline bool in_categories(char32_t code, utf8proc_category_t first, utf8proc_cat
 
 inline bool is_letter(char32_t code) { return in_categories(code, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LO); }
 inline bool is_number(char32_t code) { return in_categories(code, UTF8PROC_CATEGORY_ND, UTF8PROC_CATEGORY_NO); }
+inline bool is_punctuation(char32_t code) { return in_categories(code, UTF8PROC_CATEGORY_PC, UTF8PROC_CATEGORY_PO); }
 inline bool is_mark(char32_t code) { return in_categories(code, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME); }
 inline bool is_accent(char32_t code) { return in_categories(code, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_MN); }
 
@@ -29,13 +30,8 @@ inline bool is_control(char32_t code) { return in_categories(code, UTF8PROC_CATE
 
 /// Unicode's White_Space.
 inline bool is_space(char32_t code) {
-  return (code >= U'\t' && code <= U'\r') || code == 0x85 ||
-         in_categories(code, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
-}
-
-/// Unicode's punctuation, and ASCII's other signs, such as `$` and `+`.
-inline bool is_punctuation(char32_t code) {
-  return in_categories(code, UTF8PROC_CATEGORY_PC, code < 0x80 ? UTF8PROC_CATEGORY_SO : UTF8PROC_CATEGORY_PO);
+  if (code < 0x80) return code == U' ' || (code >= U'\t' && code <= U'\r');
+  return code == 0x85 || in_categories(code, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
 }
 
 /// The ideographs that BERT treats as words. `tokenizers` leaves out U+2B820 to U+2B91F.

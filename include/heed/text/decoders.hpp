@@ -79,7 +79,7 @@ inline DecodeStep byte_fallback_step() {
 
 inline DecodeStep word_piece_step(const Setting& setting) {
   static constexpr std::pair<std::string_view, std::string_view> tidier[] = {
-      {" .", "."},   {" ?", "?"},           {" !", "!"},   {" ,", ","},     {" ' ", "'"},    {" n't", "n't"},
+      {" .", "."},   {" ?", "?"},           {" !", "!"},   {" ,", ","},     {" ' ", "'"},   {" n't", "n't"},
       {" 'm", "'m"}, {" do not", " don't"}, {" 's", "'s"}, {" 've", "'ve"}, {" 're", "'re"}};
   const bool tidies = setting["cleanup"].flag_or(true);
   return for_each_piece([tidies, prefix = setting["prefix"].text_or("##")](std::string& piece, bool is_first) {
@@ -115,7 +115,8 @@ class TextDecoder {
  public:
   explicit TextDecoder(const Setting& setting) {
     if (!setting.is_set()) {
-      steps_.push_back(for_each_piece([](std::string& piece, bool is_first) { piece.insert(0, is_first ? 0 : 1, ' '); }));
+      steps_.push_back(
+          for_each_piece([](std::string& piece, bool is_first) { piece.insert(0, is_first ? 0 : 1, ' '); }));
     }
     bool is_fused = false;  // whether the pieces now count as parts of one
     for (const Setting& step : setting.steps("decoders")) {

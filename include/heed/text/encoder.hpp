@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -40,6 +41,12 @@ class TextEncoder {
   const Normalizer& normalizer() const { return normalizer_; }
   bool is_unknown(Index id) const { return id == model_->unknown_id(); }
 
+  /// The text that a token matches. For an added one, that may be its content after the normalizer.
+  const std::string& matched_text(Index id) const {
+    const auto found = normalized_tokens_.find(id);
+    return found == normalized_tokens_.end() ? vocabulary_.token(id) : found->second;
+  }
+
   /// The `ids` of a UTF-8 text, and if asked its `offsets` and `words`.
   Encoding encode(std::string_view text, bool match_special, bool with_offsets) const {
     Output output;
@@ -54,7 +61,9 @@ class TextEncoder {
       after_normalizer_.split(
           stretch.bytes, match_special,
           [&](Index id, Range part) { add_token(id, with_offsets ? stretch.origin_of(part) : part); },
-          [&](Range part) { add_words(stretch.slice(part), output); });
+          [&](Range part) {
+            add_words(part.size() == stretch.bytes.size() ? std::move(stretch) : stretch.slice(part), output);
+          });
     });
     return std::move(output.tokens);
   }
@@ -82,7 +91,7 @@ class TextEncoder {
       const AddedToken token = AddedToken::read(item, vocabulary_);
       const std::string& content = vocabulary_.token(token.id);
       if (token.normalized) {
-        after_normalizer_.add(normalized(content, normalizer_), token);
+        after_normalizer_.add(normalized_tokens_[token.id] = normalized(content, normalizer_), token);
       } else {
         before_normalizer_.add(content, token);
       }
@@ -115,8 +124,10 @@ class TextEncoder {
   // A byte-level model gives places among letters, which take one or two bytes for each byte of the word.
   static void count_places_in_bytes(std::string_view word, std::vector<Piece>& pieces) {
     std::vector<std::size_t> byte_at;
+    byte_at.reserve(2 * word.size());
     for (std::size_t byte = 0; byte < word.size(); ++byte) {
-      byte_at.insert(byte_at.end(), bytes_to_letters(word.substr(byte, 1)).size(), byte);
+      byte_at.push_back(byte);
+      if (letter_of_byte[static_cast<unsigned char>(word[byte])] >= 0x80) byte_at.push_back(byte);
     }
     for (Piece& piece : pieces) piece.place = {byte_at[piece.place.begin], byte_at[piece.place.end - 1] + 1};
   }
@@ -125,6 +136,7 @@ class TextEncoder {
   PreTokenizer pre_tokenizer_;
   Vocabulary vocabulary_;
   TokenFinder before_normalizer_, after_normalizer_;
+  std::map<Index, std::string> normalized_tokens_;
   std::unique_ptr<const TokenModel> model_;
   mutable WordCaches caches_;
 };

@@ -34,7 +34,9 @@ class FlatMap {
   /// Keeps half of the slots free, so that searches stay short.
   void reserve(std::size_t count) {
     if (2 * count <= slots_.size()) return;
-    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(std::bit_ceil(2 * count)))) {
+    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::bit_ceil(2 * count)));
+    shift_ = std::countl_zero(std::uint64_t{slots_.size() - 1});
+    for (const Slot& slot : old) {
       if (!slot.is_free()) slots_[place_of(slot.key)] = slot;
     }
   }
@@ -47,26 +49,29 @@ class FlatMap {
     bool is_free() const { return key.back() == 0; }
     bool has(const Key& other) const {
       std::uint64_t differences = 0;
+#pragma GCC unroll 4
       for (std::size_t i = 0; i < KeySize; ++i) differences |= key[i] ^ other[i];
       return differences == 0;
     }
   };
 
+  // The table's address seeds the hash, which makes it hard to prepare a text or a file whose keys collide.
+  std::size_t home_of(const Key& key) const {
+    std::uint64_t hash = reinterpret_cast<std::uintptr_t>(slots_.data());
+#pragma GCC unroll 4
+    for (const std::uint64_t part : key) hash = (hash ^ part) * 0x9E37'79B9'7F4A'7C15;
+    return hash >> shift_;
+  }
+
   // The slot that has the key, or the free one where it belongs.
   std::size_t place_of(const Key& key) const {
-    // The table's address seeds the hash, so that nobody can prepare a text or a file whose keys collide.
-    std::uint64_t hash = reinterpret_cast<std::uintptr_t>(slots_.data());
-    for (const std::uint64_t part : key) {
-      const __uint128_t product = __uint128_t{hash ^ part} * 0x9E37'79B9'7F4A'7C15;
-      hash = static_cast<std::uint64_t>(product >> 64) ^ static_cast<std::uint64_t>(product >> 24);
-    }
-    const std::size_t mask = slots_.size() - 1;
-    std::size_t place = hash & mask;
-    while (!slots_[place].has(key) && !slots_[place].is_free()) place = (place + 1) & mask;
+    std::size_t place = home_of(key);
+    while (!slots_[place].has(key) && !slots_[place].is_free()) place = (place + 1) & (slots_.size() - 1);
     return place;
   }
 
-  std::vector<Slot> slots_ = std::vector<Slot>(1);
+  std::vector<Slot> slots_ = std::vector<Slot>(2);
+  int shift_ = 63;  // leaves as many of a hash's top bits as a place has
   std::size_t size_ = 0;
 };
 

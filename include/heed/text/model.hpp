@@ -78,7 +78,8 @@ class ByteTokens {
     if (!model["byte_fallback"].flag_or(false)) return;
     constexpr std::string_view digits = "0123456789ABCDEF";
     for (std::size_t byte = 0; byte < ids_.size(); ++byte) {
-      ids_[byte] = vocabulary.find(std::string{'<', '0', 'x', digits[byte / 16], digits[byte % 16], '>'}).value_or(absent);
+      ids_[byte] =
+          vocabulary.find(std::string{'<', '0', 'x', digits[byte / 16], digits[byte % 16], '>'}).value_or(absent);
     }
   }
 

@@ -26,9 +26,10 @@ class NormalForm {
     for (Range run{0, 0}; (run.begin = skip_ascii(bytes, run.end)) < bytes.size();) {
       for (run.end = run.begin; run.end < bytes.size() && !is_ascii(bytes[run.end]);) ++run.end;
       if (run.begin > 0) --run.begin;
-      const std::vector<Part> parts = decompose(run.of(bytes));
+      std::vector<Part> parts = decompose(run.of(bytes));
+      if (composed) compose(parts);
       rewriter.keep_until(run.begin);
-      for (const Part& part : composed ? compose(parts) : parts) {
+      for (const Part& part : parts) {
         rewriter.put(to_utf8(static_cast<char32_t>(part.code)), part.replaces);
       }
     }
@@ -61,17 +62,16 @@ class NormalForm {
     return parts;
   }
 
-  static std::vector<Part> compose(const std::vector<Part>& parts) {
-    std::vector<Part> result;
-    std::size_t letter = 0;
-    for (const Part& part : parts) {
+  static void compose(std::vector<Part>& parts) {
+    std::size_t kept = 0, letter = 0;
+    for (const Part part : parts) {
       // A part can reach the last letter only past marks of a lower order.
-      const bool reaches = !result.empty() && (letter + 1 == result.size() || result.back().order < part.order);
-      if (reaches && join(result[letter], part)) continue;
-      if (part.order == 0) letter = result.size();
-      result.push_back(part);
+      const bool reaches = kept > 0 && (letter + 1 == kept || parts[kept - 1].order < part.order);
+      if (reaches && join(parts[letter], part)) continue;
+      if (part.order == 0) letter = kept;
+      parts[kept++] = part;
     }
-    return result;
+    parts.resize(kept);
   }
 
   static bool join(Part& letter, const Part& next) {

@@ -34,7 +34,8 @@ void rewrite_characters(TracedText& text, Rewrite&& rewrite) {
   for (std::size_t position = 0; position < bytes.size(); ++position) {
     if ((bytes[position] >= ' ' && bytes[position] <= '~') || continues_character(bytes[position])) continue;
     const Character character = first_character(bytes.substr(position));
-    if (const Replacement content = rewrite(character.code)) rewriter.replace(place_in(bytes, character.bytes), *content);
+    if (const Replacement content = rewrite(character.code))
+      rewriter.replace(place_in(bytes, character.bytes), *content);
   }
   rewriter.finish();
 }

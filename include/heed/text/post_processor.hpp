@@ -80,7 +80,9 @@ class PostProcessor {
       return;
     }
     if (step.type() != "BertProcessing" && step.type() != "RobertaProcessing") step["type"].not_implemented();
-    const auto id_of = [&](const char* name) { return read_id(step[name].pair("a token and its id").second, *vocabulary_); };
+    const auto id_of = [&](const char* name) {
+      return read_id(step[name].pair("a token and its id").second, *vocabulary_);
+    };
     const Item start{.id = id_of("cls")}, end{.id = id_of("sep")}, first{.sequence = 0};
     single_ = {start, first, end};
     if (step.type() == "BertProcessing") {

@@ -25,7 +25,7 @@ template <class Cut>
 WordStep cutting(Cut cut) {
   return [cut = std::move(cut)](TracedText& text, const std::vector<Range>& words) {
     std::vector<Range> finer;
-    finer.reserve(text.bytes.size() / 4);
+    finer.reserve(text.bytes.size() / 4 + 4);
     for (const Range word : words) cut(text.bytes, word, finer);
     return finer;
   };
@@ -91,7 +91,8 @@ struct SpaceMarks {
       return bytes[position] == mark[0] && bytes.substr(position).starts_with(mark) ? mark.size() : 0;
     };
     for (const Range word : words) {
-      const bool wants_space = prefix == Prefix::always || (prefix == Prefix::first && text.at_start && word.begin == 0);
+      const bool wants_space =
+          prefix == Prefix::always || (prefix == Prefix::first && text.at_start && word.begin == 0);
       // Each turn writes a mark, and what follows it up to the next.
       for (Range run{word.begin, word.begin}; run.end < word.end;) {
         if (starts_words || run.end == word.begin) finer.push_back({marked.bytes.size(), 0});
@@ -119,7 +120,7 @@ class PreTokenizer {
         continue;
       }
       if (step["add_prefix_space"].flag_or(true)) steps_.emplace_back(SpaceMarks{" ", Prefix::always, false});
-      if (step["use_regex"].flag_or(true)) steps_.push_back(cutting(Gpt2Scanner()));
+      if (step["use_regex"].flag_or(true)) steps_.push_back(cutting(scan::cut_like_gpt2));
     }
   }
 
@@ -137,8 +138,8 @@ class PreTokenizer {
  private:
   static WordStep make_step(const Setting& setting) {
     const std::string& type = setting.type();
-    if (type == "BertPreTokenizer") return cutting(bert_scanner());
-    if (type == "WhitespaceSplit") return cutting(white_space_scanner());
+    if (type == "BertPreTokenizer") return cutting(scan::cut_visible<scan::at_punctuation>);
+    if (type == "WhitespaceSplit") return cutting(scan::cut_visible<scan::at_white_space>);
     if (type == "Metaspace") return SpaceMarks::of_metaspace(setting);
     if (type == "Whitespace") {
       const Regex word(to_text('[', word_characters, "]+|[^", word_characters, R"(\s]+)"));
@@ -150,7 +151,8 @@ class PreTokenizer {
     }
     if (type == "Punctuation") return pattern_step(Regex(R"([\p{P}$+<=>^`|~])"), read_behavior(setting["behavior"]));
     if (type != "Split") setting["type"].not_implemented();
-    return pattern_step(setting["pattern"].pattern(), read_behavior(setting["behavior"]), setting["invert"].flag_or(false));
+    return pattern_step(setting["pattern"].pattern(), read_behavior(setting["behavior"]),
+                        setting["invert"].flag_or(false));
   }
 
   std::vector<WordStep> steps_;

@@ -21,7 +21,9 @@ class TextStream {
   }
 
   /// The text that the id adds, as valid UTF-8. The bytes of an unfinished character wait for the rest of it.
-  std::string push(Index id) { return decoder_.decode(tokenizer_.tokens_to_decode({&id, 1}, options_), /*is_last=*/false); }
+  std::string push(Index id) {
+    return decoder_.decode(tokenizer_.tokens_to_decode({&id, 1}, options_), /*is_last=*/false);
+  }
 
   /// What was still waiting: U+FFFD for an unfinished character, and otherwise nothing.
   std::string finish() { return decoder_.decode({}, /*is_last=*/true); }

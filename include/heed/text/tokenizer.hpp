@@ -147,9 +147,10 @@ class Tokenizer {
     std::size_t bytes = 0;
     for (const std::string& text : texts) bytes += text.size();
     std::vector<Result> results(texts.size());
-    parallel_for(std::ssize(texts), grain_for(static_cast<Index>(bytes / (texts.size() + 1))), [&](Index begin, Index end) {
-      for (std::size_t i = to_size(begin); i < to_size(end); ++i) results[i] = make(i);
-    });
+    parallel_for(std::ssize(texts), grain_for(static_cast<Index>(bytes / (texts.size() + 1))),
+                 [&](Index begin, Index end) {
+                   for (std::size_t i = to_size(begin); i < to_size(end); ++i) results[i] = make(i);
+                 });
     return results;
   }
 
@@ -164,7 +165,7 @@ class Tokenizer {
       if (!vocabulary().contains(id)) continue;
       const bool stands_for_text = stages_->encoder.is_unknown(id) && !options.skip_unknown_token;
       if (options.skip_special_tokens && vocabulary().is_special(id) && !stands_for_text) continue;
-      tokens.push_back(vocabulary().token(id));
+      tokens.push_back(stages_->encoder.matched_text(id));
     }
     return tokens;
   }

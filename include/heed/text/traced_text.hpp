@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,11 +20,13 @@ struct TracedText {
 
   /// A part of the original, as yet unchanged.
   static TracedText from(std::string_view original, Range part, bool with_origins) {
-    TracedText text{.bytes = std::string(part.of(original)), .at_start = part.begin == 0};
+    TracedText text{.at_start = part.begin == 0};
+    text.bytes.reserve(part.size() + 32);  // later stages add a little
+    text.bytes = part.of(original);
     if (!with_origins) return text;
     text.origins.reserve(part.size());
     for_each_character(part.of(original), [&](const Character& character) {
-      text.origins.insert(text.origins.end(), character.bytes.size(), place_in(original, character.bytes));
+      std::fill_n(std::back_inserter(text.origins), character.bytes.size(), place_in(original, character.bytes));
     });
     return text;
   }
@@ -36,14 +40,15 @@ struct TracedText {
   void append(const TracedText& source, Range part) {
     if (bytes.empty()) at_start = source.at_start && part.begin == 0;
     bytes += part.of(source.bytes);
-    if (source.has_origins()) origins.insert(origins.end(), source.origins.data() + part.begin, source.origins.data() + part.end);
+    if (source.has_origins())
+      origins.insert(origins.end(), source.origins.data() + part.begin, source.origins.data() + part.end);
   }
 
   /// Appends new content, which stands for the character that has the byte `position` of another text.
   void append(std::string_view content, const TracedText& source, std::size_t position) {
     if (bytes.empty()) at_start = source.at_start && start_of_character(source.bytes, position) == 0;
     bytes += content;
-    if (source.has_origins()) origins.insert(origins.end(), content.size(), source.origins[position]);
+    if (source.has_origins()) std::fill_n(std::back_inserter(origins), content.size(), source.origins[position]);
   }
 
   TracedText slice(Range part) const {

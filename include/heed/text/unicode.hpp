@@ -37,11 +37,11 @@ inline std::size_t start_of_character(std::string_view text, std::size_t positio
   return position;
 }
 
-/// The first position from here on that is not ASCII, or the text's size. It takes eight bytes at a time.
+/// The first position from here on that is not ASCII, or the text's size. It takes 16 bytes at a time.
 inline std::size_t skip_ascii(std::string_view text, std::size_t position) {
-  for (std::uint64_t eight = 0; position + sizeof eight <= text.size(); position += sizeof eight) {
-    std::memcpy(&eight, text.data() + position, sizeof eight);
-    if ((eight & 0x8080'8080'8080'8080) != 0) break;
+  for (std::uint64_t block[2]; position + sizeof block <= text.size(); position += sizeof block) {
+    std::memcpy(block, text.data() + position, sizeof block);
+    if (((block[0] | block[1]) & 0x8080'8080'8080'8080) != 0) break;
   }
   while (position < text.size() && is_ascii(text[position])) ++position;
   return position;
@@ -79,6 +79,18 @@ std::size_t for_each_character(std::string_view text, Visit&& visit) {
     offset += character.bytes.size();
   }
   return offset;
+}
+
+/// Calls `visit(place, code)` for each character of a valid text that is not ASCII, and tells how many there were.
+template <class Visit>
+std::size_t for_each_beyond_ascii(std::string_view text, Visit&& visit) {
+  std::size_t count = 0;
+  for (Range place{0, 0}; (place.begin = skip_ascii(text, place.end)) < text.size(); ++count) {
+    const Character character = first_character(text.substr(place.begin));
+    place.end = place.begin + character.bytes.size();
+    visit(place, character.code);
+  }
+  return count;
 }
 
 /// How many bytes at the start of the text are valid UTF-8.

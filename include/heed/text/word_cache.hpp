@@ -29,11 +29,12 @@ class WordCache {
   /// Appends the ids of the words, which are parts of the text. The text gets longer.
   void append_ids(std::string& text, std::span<const Range> words, Encode encode, std::vector<Index>& ids) {
     text.append(sizeof(Key), '\0');  // so that a whole key can be read at any word
-    if (ids.empty()) ids.reserve(words.size() + words.size() / 2);
+    if (ids.empty()) ids.reserve(words.size() + words.size() / 4);
     for (const Range word : words) {
-      const Entry* entry = word.size() <= longest_word ? entries_.find(key_of(text, word)) : nullptr;
+      const Key key = key_of(text.data(), word);
+      const Entry* entry = entries_.find(key);
       if (entry == nullptr) [[unlikely]] {
-        append_new(text, word, encode, ids);
+        append_new(word.of(text), key, encode, ids);
       } else if (entry->count == 1) [[likely]] {
         ids.push_back(entry->first);
       } else {
@@ -52,25 +53,27 @@ class WordCache {
   static constexpr std::size_t longest_word = sizeof(Key) - 1;
   static constexpr std::size_t most_words = 1 << 16;  // 4 MB
 
-  static Key key_of(const std::string& text, Range word) {
+  // The key of a word that is too long has a length that no entry has.
+  static Key key_of(const char* text, Range word) {
     static constexpr auto masks = [] {
-      std::array<Key, sizeof(Key)> by_length{};
-      for (std::size_t length = 0; length < by_length.size(); ++length) {
+      std::array<Key, longest_word + 2> by_length{};
+      for (std::size_t length = 0; length <= longest_word; ++length) {
         for (std::size_t byte = 0; byte < length; ++byte) by_length[length][byte / 8] |= 0xFFULL << byte % 8 * 8;
       }
       return by_length;
     }();
+    const std::uint64_t length = std::min(word.size(), longest_word + 1);
     const auto part = [&](std::size_t i) {
       std::uint64_t bytes = 0;
-      std::memcpy(&bytes, text.data() + word.begin + i * sizeof bytes, sizeof bytes);
-      return bytes & masks[word.size()][i];
+      std::memcpy(&bytes, text + word.begin + i * sizeof bytes, sizeof bytes);
+      return bytes & masks[length][i];
     };
-    return {part(0), part(1), part(2) | std::uint64_t{word.size()} << 56};
+    return {part(0), part(1), part(2) | length << 56};
   }
 
-  [[gnu::noinline]] void append_new(const std::string& text, Range word, Encode encode, std::vector<Index>& ids) {
+  [[gnu::noinline]] void append_new(std::string_view word, Key key, Encode encode, std::vector<Index>& ids) {
     pieces_.clear();
-    encode(word.of(text), pieces_);
+    encode(word, pieces_);
     for (const Piece& piece : pieces_) ids.push_back(piece.id);
     if (word.size() > longest_word) {
       if (pieces_.size() > most_words) pieces_ = std::vector<Piece>();
@@ -81,7 +84,7 @@ class WordCache {
       lists_.clear();
     }
     const auto count = static_cast<std::uint32_t>(pieces_.size());
-    entries_[key_of(text, word)] = {count, static_cast<std::uint32_t>(count == 1 ? ids.back() : std::ssize(lists_))};
+    entries_[key] = {count, static_cast<std::uint32_t>(count == 1 ? ids.back() : std::ssize(lists_))};
     if (count == 1) return;
     for (const Piece& piece : pieces_) lists_.push_back(static_cast<std::uint32_t>(piece.id));
   }
