@@ -148,6 +148,14 @@ TEST_CASE("stages: Metaspace's scheme decides which stretches get a space") {
   CHECK(with_scheme("never") == "w|[start]|y");
 }
 
+TEST_CASE("stages: Unigram breaks a tie as tokenizers does") {
+  // The scores are t5-small's, for which tokenizers 0.23 gives this order.
+  const Json vocab =
+      Json::parse(R"([["▁", -2.0122928619384766], ["-", -5.129043102264404], ["---", -12.130167007446289]])");
+  const Tokenizer dashes = Tokenizer::from_json({{"model", {{"vocab", vocab}}}}, "dashes");
+  CHECK(spelled(dashes, dashes.encode("▁----------")) == "▁|---|---|-|---");
+}
+
 TEST_CASE("stages: Precompiled leaves decomposed Hangul apart, as tokenizers does and SentencePiece does not") {
   CHECK(tiny("t5").normalize("\u1112\u1161\u11AB e\u0301") == "\u1112\u1161\u11AB é");  // the table has a rule for both
 }

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -28,7 +31,9 @@ class Unigram final : public TokenModel {
   Unigram(const Setting& model, const Vocabulary& vocabulary)
       : TokenModel(model["unk_id"].is_set() ? std::optional(read_id(model["unk_id"], vocabulary)) : std::nullopt),
         bytes_(model, vocabulary) {
-    for (const Setting& entry : model["vocab"].items()) scores_.push_back(entry.pair(entry_rule).second.number());
+    for (const Setting& entry : model["vocab"].items()) {
+      scores_.push_back(rounded_twice(entry.pair(entry_rule).second.number()));
+    }
     model["vocab"].require_that(!scores_.empty(), "one token or more");
     unknown_score_ = std::ranges::min(scores_) - 10;
     vocabulary.for_each_ordinary([&](std::string_view token, Index id) { tokens_.insert(token, id); });
@@ -62,6 +67,22 @@ class Unigram final : public TokenModel {
     Index last_id = no_token;
     std::size_t last_begin = 0;
   };
+
+  // `tokenizers` reads a score as its digits over a power of ten, which can be off in the last bit. That bit decides
+  // between spellings with the same tokens in another order, as in a row of dashes.
+  static double rounded_twice(double score) {
+    char text[19];  // so that the digits fit in 64 bits
+    const auto [end, error] = std::to_chars(text, std::end(text), std::abs(score), std::chars_format::fixed);
+    if (error != std::errc()) return score;
+    std::uint64_t digits = 0;
+    double divisor = 1;
+    for (bool after_point = false; const char letter : std::string_view(text, end)) {
+      if (after_point) divisor *= 10;
+      after_point = after_point || letter == '.';
+      if (letter != '.') digits = 10 * digits + static_cast<std::uint64_t>(letter - '0');
+    }
+    return std::copysign(static_cast<double>(digits) / divisor, score);
+  }
 
   // Viterbi's algorithm: for each position, the best way to spell the word up to there. Of equals, the first stays.
   std::vector<Path> best_paths(std::string_view word) const {
