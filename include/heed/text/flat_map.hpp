@@ -57,7 +57,7 @@ class FlatMap {
 
   // The table's address seeds the hash, which makes it hard to prepare a text or a file whose keys collide.
   std::size_t home_of(const Key& key) const {
-    std::uint64_t hash = reinterpret_cast<std::uintptr_t>(slots_.data());
+    auto hash = reinterpret_cast<std::uint64_t>(slots_.data());
 #pragma GCC unroll 4
     for (const std::uint64_t part : key) hash = (hash ^ part) * 0x9E37'79B9'7F4A'7C15;
     return hash >> shift_;

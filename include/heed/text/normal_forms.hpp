@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "heed/text/traced_text.hpp"
@@ -40,6 +41,7 @@ class NormalForm {
   struct Part {
     utf8proc_int32_t code;
     int order;             // its combining class, which is 0 for a letter
+    std::size_t place;     // among the parts, before they are sorted
     std::size_t replaces;  // how many characters of the text
   };
 
@@ -51,12 +53,12 @@ class NormalForm {
       const auto code = static_cast<utf8proc_int32_t>(character.code);
       const utf8proc_ssize_t count = utf8proc_decompose_char(code, codes, std::size(codes), options, nullptr);
       for (utf8proc_ssize_t i = 0; i < count; ++i) {
-        parts.push_back({codes[i], utf8proc_get_property(codes[i])->combining_class, i == 0 ? 1U : 0U});
+        parts.push_back({codes[i], utf8proc_get_property(codes[i])->combining_class, parts.size(), i == 0 ? 1U : 0U});
       }
     });
     for (auto marks = parts.begin(); marks != parts.end();) {
       const auto next_letter = std::ranges::find(marks + 1, parts.end(), 0, &Part::order);
-      if (next_letter - marks > 1) std::ranges::stable_sort(marks, next_letter, {}, &Part::order);
+      std::ranges::sort(marks, next_letter, {}, [](const Part& part) { return std::pair(part.order, part.place); });
       marks = next_letter;
     }
     return parts;
