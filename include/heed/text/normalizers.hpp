@@ -1,8 +1,5 @@
 #pragma once
 
-#include <utf8proc.h>
-
-#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -46,14 +43,9 @@ inline Normalizer remover(bool (*is_unwanted)(char32_t)) {
   };
 }
 
-/// Puts each character in lower case, whatever its neighbours are.
-inline void lowercase(TracedText& text) {
+inline void lower_characters(TracedText& text) {
   for (char& byte : text.bytes) byte = static_cast<char>(byte >= 'A' && byte <= 'Z' ? byte + ('a' - 'A') : byte);
-  rewrite_characters(text, [](char32_t code) -> Replacement {
-    if (code == U'İ') return "i\u0307";  // the one letter that becomes two: it keeps its dot
-    const auto lower = static_cast<char32_t>(utf8proc_tolower(static_cast<utf8proc_int32_t>(code)));
-    return lower == code ? Replacement() : to_utf8(lower);
-  });
+  rewrite_characters(text, [](char32_t code) { return code < 0x80 ? Replacement() : lowercase(to_utf8(code)); });
 }
 
 /// Drops control characters, and makes all white space plain.
@@ -84,7 +76,7 @@ inline Normalizer bert_normalizer(const Setting& setting) {
     steps.emplace_back(NormalForm{.composed = false, .compatibility = false});
     steps.push_back(remover(is_accent));
   }
-  if (lower) steps.emplace_back(lowercase);
+  if (lower) steps.emplace_back(lower_characters);
   return in_sequence(std::move(steps));
 }
 
@@ -122,7 +114,7 @@ inline Normalizer normalizer_step(const Setting& setting) {
     return NormalForm{.composed = type.ends_with('C'), .compatibility = type.starts_with("NFK")};
   }
   if (type == "BertNormalizer") return bert_normalizer(setting);
-  if (type == "Lowercase") return lowercase;
+  if (type == "Lowercase") return lower_characters;
   if (type == "Precompiled") return Charsmap(setting["precompiled_charsmap"]);
   if (type == "Prepend") return prepend_normalizer(setting);
   if (type == "Replace") return replace_normalizer(setting);
