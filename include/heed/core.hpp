@@ -2,6 +2,7 @@
 
 // Shapes, memory, errors, random bits and threads.
 
+#include "heed/core/compact.hpp"
 #include "heed/core/error.hpp"
 #include "heed/core/parallel.hpp"
 #include "heed/core/precision.hpp"

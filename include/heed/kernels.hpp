@@ -4,11 +4,13 @@
 
 #include "heed/kernels/attention.hpp"
 #include "heed/kernels/build_info.hpp"
+#include "heed/kernels/compact_matrix.hpp"
 #include "heed/kernels/elementwise.hpp"
 #include "heed/kernels/layer_norm.hpp"
 #include "heed/kernels/product.hpp"
 #include "heed/kernels/recurrent.hpp"
 #include "heed/kernels/reduce.hpp"
+#include "heed/kernels/rotary.hpp"
 #include "heed/kernels/rows.hpp"
 #include "heed/kernels/softmax.hpp"
 #include "heed/kernels/tail.hpp"

@@ -64,8 +64,8 @@ TEST_CASE_TEMPLATE("a padded sequence has the states that it has alone, in both 
   CHECK_ERROR("the state must have shape [2, 1, 5], got [1, 1, 5]", model(x, {.state = {zeros({1, 1, 5})}}));
 }
 
-// Single steps pack the weight as they go and whole sequences pack it once, so this also compares those two.
-TEST_CASE_TEMPLATE("a carried state continues a sequence, to the bit", Cell, CELLS) {
+// Single steps read the weight as it is and whole sequences pack it once, so this also compares those two.
+TEST_CASE_TEMPLATE("a carried state continues a sequence", Cell, CELLS) {
   for (const Precision precision : {Precision::fp32, Precision::bf16}) {
     const auto guard = autocast(precision);
     const nn::Recurrent<float, Cell> model(3, 530);
@@ -75,7 +75,7 @@ TEST_CASE_TEMPLATE("a carried state continues a sequence, to the bit", Cell, CEL
     const Tensor<float> gradient = take_gradients<float>({x});
     const nn::RecurrentResult<float> rest = model(x.slice(1, 1), {.state = model(x.slice(1, 0, 1)).state});
     sum(rest.state.hidden).backward();
-    CHECK(equal(rest.output, whole.output.slice(1, 1)));
+    CHECK_CLOSE(rest.output, whole.output.slice(1, 1), 1e-5);
     CHECK_CLOSE(x.grad().flatten(), gradient, precision == Precision::fp32 ? 1e-5 : 1e-2);
   }
 }

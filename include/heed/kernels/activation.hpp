@@ -5,7 +5,7 @@
 namespace heed {
 
 /// A non-linearity that a linear layer can apply to its result. `gelu` is the erf form.
-enum class Activation { none, relu, gelu, gelu_tanh, silu };
+enum class Activation { none, relu, gelu, gelu_tanh, silu, tanh };
 
 }  // namespace heed
 
@@ -37,6 +37,9 @@ template <Activation Kind, class V>
   } else if constexpr (Kind == Activation::silu) {
     const V gate = sigmoid(x);
     return {x * gate, gate + x * gate * (1 - gate)};
+  } else if constexpr (Kind == Activation::tanh) {
+    const V value = tanh(x);
+    return {value, 1 - value * value};
   } else {
     return {x, splat<T>(1)};
   }
@@ -51,6 +54,7 @@ inline void with_activation(Activation kind, Body body) {
     case Activation::gelu: return body.template operator()<Activation::gelu>();
     case Activation::gelu_tanh: return body.template operator()<Activation::gelu_tanh>();
     case Activation::silu: return body.template operator()<Activation::silu>();
+    case Activation::tanh: return body.template operator()<Activation::tanh>();
   }
 }
 

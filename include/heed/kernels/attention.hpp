@@ -3,7 +3,7 @@
 // Tiled attention with an online softmax. Memory is linear in the length: backward computes the weights again from
 // two numbers for each query and head, its `statistics`: the peak score and the inverse of the softmax's sum.
 
-#include "heed/kernels/attention_scores.hpp"
+#include "heed/kernels/attention_query.hpp"
 #include "heed/kernels/product.hpp"
 #include "heed/kernels/reduce.hpp"
 
@@ -99,7 +99,7 @@ void attend_group(const Attention<T>& problem, const AttentionHead<Format>& head
              query_columns(scratch, problem.values.size, range), query_columns(scratch, 2, range)};
   }
 
-  for (TokenRange block = head.keys_from(0, group); block.count > 0; block = head.keys_from(block.end(), group)) {
+  for (TokenRange block = head.first_keys(group); block.count > 0; block = head.keys_from(block.end(), group)) {
     const Left<T> keys = pack_left<Format>(head.by_key(problem.keys, block), keys_room);
     const Left<T> values = pack_left<Format>(head.by_key(problem.values, block).transposed(), values_room);
     const KeyMasks<T> masks(head.dropout(), block);
@@ -107,9 +107,9 @@ void attend_group(const Attention<T>& problem, const AttentionHead<Format>& head
       const TokenRange seen = head.keys_from(block.first, panel.range);
       if (seen.count <= 0) continue;
       const Matrix<T> weights = head.scores(keys, seen, panel.queries, panel.range, scores_room);
-      panel.absorb(weights, problem.scale, masks, block.first == 0);
+      panel.absorb(weights, problem.scale, masks, head.starts(block, panel.range));
       multiply<Format>(values, pack_right<Format>(weights, weights_room), seen.count, panel.output,
-                       addend_if(block.first > 0, panel.output));
+                       addend_if(!head.starts(block, panel.range), panel.output));
     }
   }
   for (const ForwardPanel<T>& panel : panels)
@@ -136,7 +136,11 @@ void attention_forward(const Attention<T>& problem, Heads<T> out, Heads<T> stati
       for (Index task = begin; task < end; ++task) {
         const AttentionHead<Format> head(problem, task / groups / problem.heads, task / groups % problem.heads);
         const TokenRange group = head.queries_from(task % groups * queries_per_group, queries_per_group);
-        if (group.count > 0) attend_group(problem, head, group, out, statistics);
+        if (group.count == 1 && problem.bias.data == nullptr && !problem.dropout) {
+          attend_query(problem, head, group, out, statistics);
+        } else if (group.count > 0) {
+          attend_group(problem, head, group, out, statistics);
+        }
       }
     });
   });
@@ -150,7 +154,8 @@ struct AttentionGradients {
   Heads<T> dqueries;
   Heads<T> dkeys;
   Heads<T> dvalues;
-  ScoreTable<T> dbias;  // Zeroed, or null if it is not wanted.
+  ScoreTable<T> dbias;              // Zeroed, or null if it is not wanted.
+  DistanceTable<T> ddistance_bias;  // Likewise, with entries for each sequence.
 };
 
 template <class T>
@@ -215,7 +220,7 @@ void differentiate_group(const Attention<T>& problem, const AttentionHead<Format
     panel.recall(head.by_query(io.statistics, range), head.by_query(io.out, range), dout);
   }
 
-  for (TokenRange block = head.keys_from(0, group); block.count > 0; block = head.keys_from(block.end(), group)) {
+  for (TokenRange block = head.first_keys(group); block.count > 0; block = head.keys_from(block.end(), group)) {
     const Left<T> keys = pack_left<Format>(head.by_key(problem.keys, block), keys_room);
     const Left<T> key_columns = pack_left<Format>(head.by_key(problem.keys, block).transposed(), key_columns_room);
     const Left<T> values = pack_left<Format>(head.by_key(problem.values, block), values_room);
@@ -231,6 +236,11 @@ void differentiate_group(const Attention<T>& problem, const AttentionHead<Format
         head.for_entries(io.dbias, seen, panel.range, dscores,
                          [&](T& entry, T score) { entry = score / problem.scale; });
       }
+      for (Index key = 0; io.ddistance_bias.data != nullptr && key < seen.count; ++key) {
+        T* const sums = head.by_distance(io.ddistance_bias, seen.first + key, panel.range.first);
+        for_vecs<T>(panel.range.count,
+                    [&](auto at) { at.store(sums, at.load(sums) + at.load(dscores.row(key)) / problem.scale); });
+      }
       const auto add_over_queries = [&](Matrix<T> tile, Right<T> rows, Matrix<T> sum) {
         const Left<T> left = pack_left<Format>(tile.column_block(0, panel.range.count), tile_room);
         multiply<Format>(left, rows, panel.range.count, sum, addend_if(true, sum));
@@ -238,7 +248,7 @@ void differentiate_group(const Attention<T>& problem, const AttentionHead<Format
       add_over_queries(weights, panel.dout_rows, head.by_key(io.dvalues, seen));
       add_over_queries(dscores, panel.query_rows, head.by_key(io.dkeys, seen));
       multiply<Format>(key_columns, pack_right<Format>(dscores, tile_room), seen.count, panel.dqueries,
-                       addend_if(block.first > 0, panel.dqueries));
+                       addend_if(!head.starts(block, panel.range), panel.dqueries));
     }
   }
   for (const BackwardPanel<T>& panel : panels) {

@@ -47,6 +47,14 @@ struct ScoreTable {
   Index strides[4] = {};
 };
 
+/// A view of [batch, heads, 2 reach + 1], by how far a query is after a key.
+template <class T>
+struct DistanceTable {
+  T* data = nullptr;
+  Index batch_stride = 0;
+  Index reach = 0;
+};
+
 template <class T>
 struct Attention {
   std::span<const TokenRange> query_ranges;  // One for each sequence.
@@ -63,6 +71,8 @@ struct Attention {
   const Index* query_positions = nullptr;  // Each token's position in `bias`. Null counts from its sequence's start.
   const Index* key_positions = nullptr;
   Precision precision = Precision::fp32;
+  Index window = 0;  // If positive, a causal query sees this many keys at most, its own included.
+  DistanceTable<const T> distance_bias{};
 
   Index sequences() const { return std::ssize(query_ranges); }
   Index group() const { return heads / key_heads; }
@@ -101,10 +111,28 @@ class AttentionHead {
   /// The queries of a group, or of a panel, that starts at `first`.
   TokenRange queries_from(Index first, Index most) const { return {first, std::min(most, queries_.count - first)}; }
 
-  /// The keys of the block at `first` that any of these queries may see. The count is not positive if there are none.
+  /// The keys that any of these queries may see. The count is not positive if there are none.
+  TokenRange visible_keys(TokenRange queries) const {
+    const Index first = problem_.window > 0 ? std::max<Index>(last_key(queries.first) + 1 - problem_.window, 0) : 0;
+    return {first, (problem_.causal ? last_key(queries.end() - 1) + 1 : keys_.count) - first};
+  }
+
+  /// The block of keys at `first`, as far as these queries see. The count is not positive if they see none of it.
   TokenRange keys_from(Index first, TokenRange queries) const {
-    const Index visible = problem_.causal ? last_key(queries.end() - 1) + 1 : keys_.count;
-    return {first, std::min(keys_per_block, visible - first)};
+    const TokenRange visible = visible_keys(queries);
+    return {first, first + keys_per_block > visible.first ? std::min(keys_per_block, visible.end() - first) : 0};
+  }
+
+  TokenRange first_keys(TokenRange queries) const { return keys_from(visible_keys(queries).first, queries); }
+
+  /// Whether these queries see no block before this one.
+  bool starts(TokenRange keys, TokenRange queries) const { return keys.first <= visible_keys(queries).first; }
+
+  /// The entries for a key, and for the queries from `query` on.
+  template <class Element>
+  Element* by_distance(const DistanceTable<Element>& table, Index key, Index query) const {
+    return table.data + sequence_ * table.batch_stride + head_ * (2 * table.reach + 1) + table.reach + last_key(query) -
+           key;
   }
 
   /// Writes [keys, queries rounded up to whole registers]: unscaled scores, and minus infinity where masked.
@@ -115,16 +143,13 @@ class AttentionHead {
       const T unscale = 1 / problem_.scale;
       for_entries(problem_.bias, keys, queries, scores, [=](const T& bias, T& score) { score += bias * unscale; });
     }
-    if (problem_.causal) {
-      for (Index key = std::max(keys.first, last_key(queries.first) + 1); key < keys.end(); ++key) {
-        T* const row = scores.row(key - keys.first);
-        const auto too_early = static_cast<T>(key - last_key(queries.first));
-        for (Index column = 0; column < scores.columns; column += lanes<T>) {
-          store(row + column,
-                lane_numbers<T>() + static_cast<T>(column) < too_early ? -infinity<T> : load(row + column));
-        }
-      }
+    for (Index key = 0; problem_.distance_bias.data != nullptr && key < keys.count; ++key) {
+      const T* const bias = by_distance(problem_.distance_bias, keys.first + key, queries.first);
+      for_vecs<T>(queries.count, [=, row = scores.row(key), unscale = 1 / problem_.scale](auto at) {
+        at.store(row, at.load(row) + at.load(bias) * unscale);
+      });
     }
+    if (problem_.causal) hide_unseen(keys, queries, scores);
     return scores;
   }
 
@@ -148,6 +173,20 @@ class AttentionHead {
 
  private:
   Index last_key(Index query) const { return query + keys_.count - queries_.count; }
+
+  void hide_unseen(TokenRange keys, TokenRange queries, Matrix<T> scores) const {
+    const Index window = problem_.window > 0 ? problem_.window : keys_.count;
+    for (Index key = 0; key < keys.count; ++key) {
+      const Index nearest = last_key(queries.first) - keys.first - key;  // The first query's distance.
+      if (nearest >= 0 && nearest + queries.count <= window) continue;
+      const auto first = static_cast<T>(-nearest);
+      const auto end = static_cast<T>(window - nearest);
+      for (Index column = 0; column < scores.columns; column += lanes<T>) {
+        const Vec<T> query = lane_numbers<T>() + static_cast<T>(column);
+        store(scores.row(key) + column, query < first || query >= end ? -infinity<T> : load(scores.row(key) + column));
+      }
+    }
+  }
 
   const Attention<T>& problem_;
   Index sequence_;

@@ -8,17 +8,18 @@
 namespace heed::kernels::inline HEED_ISA {
 
 /// y = (x - mean) / sqrt(variance + epsilon) * weight + bias, row by row. `bias` may be null.
+/// Unless it is `centered` the mean counts as 0, which makes it an RMS norm.
 /// `moments` [rows, 2] gets each row's mean and inverse deviation, for backward.
 template <class T>
-void layer_norm_forward(Matrix<const T> x, const T* weight, const T* bias, T epsilon, T* moments, T* y) {
+void layer_norm_forward(Matrix<const T> x, const T* weight, const T* bias, T epsilon, bool centered, T* moments, T* y) {
   const Index width = x.columns;
   parallel_for(x.rows, grain_for(width), [=](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       const T* in = x.row(row);
-      const T mean = reduce_row<Sum>(in, width) / static_cast<T>(width);
+      const T mean = centered ? reduce_row<Sum>(in, width) / static_cast<T>(width) : 0;
       const T squares = reduce_terms<Sum, T>(width, [=](auto at) {
-        const Vec<T> centered = at.load(in) - mean;
-        return centered * centered;
+        const Vec<T> deviation = at.load(in) - mean;
+        return deviation * deviation;
       });
       const T scale = 1 / std::sqrt(squares / static_cast<T>(width) + epsilon);
       moments[2 * row] = mean;
@@ -32,8 +33,8 @@ void layer_norm_forward(Matrix<const T> x, const T* weight, const T* bias, T eps
 
 /// `dparameters` [2, width] gets the gradients of the weight and of the bias.
 template <class T>
-void layer_norm_backward(Matrix<const T> x, const T* weight, const T* moments, const T* dy, Destination<T> dx,
-                         T* dparameters) {
+void layer_norm_backward(Matrix<const T> x, const T* weight, bool centered, const T* moments, const T* dy,
+                         Destination<T> dx, T* dparameters) {
   const Index width = x.columns;
   const Index grain = std::max<Index>(grain_for(width), 32);
   const Index tasks = ceil_div(x.rows, grain);
@@ -59,7 +60,7 @@ void layer_norm_backward(Matrix<const T> x, const T* weight, const T* moments, c
         products = fma(weighted, normalized(at), products);
       });
       if (dx.data == nullptr) continue;
-      const T shift = sum_lanes(sums) / static_cast<T>(width);
+      const T shift = centered ? sum_lanes(sums) / static_cast<T>(width) : 0;
       const T tilt = sum_lanes(products) / static_cast<T>(width);
       T* const out = dx.data + row * width;
       for_vecs<T>(width, [=](auto at) {

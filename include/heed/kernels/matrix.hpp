@@ -43,15 +43,31 @@ struct Destination {
   bool accumulate = false;
 };
 
-/// to = from transposed. The rows of both are contiguous.
+/// Rows that are added to a product: a bias (stride 0), the output's old contents, or nothing.
 template <class T>
-void transpose(Matrix<const T> from, Matrix<T> to) {
+struct Addend {
+  const T* data = nullptr;
+  Index row_stride = 0;
+
+  Addend at(Index row, Index column) const { return {data ? data + row * row_stride + column : nullptr, row_stride}; }
+};
+
+template <class T>
+Addend<T> addend_if(bool condition, Matrix<T> old) {
+  return {condition ? old.data : nullptr, old.row_stride};
+}
+
+/// to = from transposed + addend. The rows of both are contiguous.
+template <class T>
+void transpose(Matrix<const T> from, Matrix<T> to, Addend<T> addend = {}) {
   for_vecs<T>(from.columns, [&](auto columns) {
     for_vecs<T>(from.rows, [&](auto rows) {
       transpose_square<T>(
           [&](Index row) { return row < rows.count ? columns.load(from.row(rows.first + row)) : Vec<T>{}; },
           [&](Index column, Vec<T> value) {
-            if (column < columns.count) rows.store(to.row(columns.first + column), value);
+            if (column >= columns.count) return;
+            if (addend.data != nullptr) value += rows.load(addend.at(columns.first + column, 0).data);
+            rows.store(to.row(columns.first + column), value);
           });
     });
   });
@@ -71,6 +87,7 @@ template <class T>
 void fill(T* row, Index count, T value) {
   if constexpr (sizeof(T) % 4 == 0) {
     if (count < lanes<T>) return store(row, splat(value), count);
+#pragma GCC unroll 4
     for (Index first = 0; first + lanes<T> < count; first += lanes<T>) store(row + first, splat(value));
     store(row + count - lanes<T>, splat(value));  // Overlapping is cheaper than a mask.
   } else {

@@ -25,6 +25,7 @@ struct Left {
   Index strip_stride;
   Index row_stride;
   Index word_stride;
+  bool cold = false;  // Its rows have no gaps and are in no cache, so each tile's are fetched during the one before.
 };
 
 /// Word w of column c is at `data[c / panel_columns * panel_stride + w * word_stride + c % panel_columns]`.
@@ -34,8 +35,8 @@ struct Right {
   const T* data;
   Index panel_stride;
   Index word_stride;
-  bool cold =
-      false;  // Packed long ago, so each panel is fetched during the one before. That runs two panels past the end.
+  // Packed long ago, so each panel is fetched during the one before. That runs two panels past the end.
+  bool cold = false;
 };
 
 template <class Format>

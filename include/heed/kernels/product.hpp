@@ -7,6 +7,7 @@
 #include "heed/core/parallel.hpp"
 #include "heed/kernels/scratch.hpp"
 #include "heed/kernels/tile.hpp"
+#include "heed/kernels/vector_products.hpp"
 
 namespace heed::kernels::inline HEED_ISA {
 
@@ -119,6 +120,42 @@ void multiply_block(const Product<T>& product, Block block, Index block_depth) {
   }
 }
 
+/// With this few rows, turning a weight [columns, depth] into panels would cost more than the product.
+inline constexpr Index few_rows = 64;
+
+/// The elements of a weight whose reading repays handing a task to another thread.
+inline constexpr Index weights_per_task = 1 << 15;
+
+/// Reads the weight once, where it lies. With rows enough to fill registers it computes the product's transpose, of
+/// which the weight is the left factor.
+template <class T>
+void multiply_few_rows(const Product<T>& product) {
+  const Matrix<const T> weight = product.right.transposed();
+  const Matrix<T> out = product.out;
+  const Index depth = weight.columns;
+  const bool by_dots = out.rows <= 4 && product.left.column_stride == 1;
+  const detail::Buffer panels(by_dots ? 0 : right_size<Exact<T>>(depth, out.rows) * Index{sizeof(T)});
+  if (!by_dots) write_panels<Exact<T>>(product.left.transposed(), panels.as<T>());
+  const Index step = by_dots ? lanes<T> : strip_rows;
+  parallel_for(out.columns, round_up(ceil_div(weights_per_task, depth), step), [&](Index begin, Index end) {
+    const Index stride = round_up(out.rows, lanes<T>);
+    T* const room = Scratch<T>().take(strip_rows * stride);
+    for (Index column = begin; column < end; column += step) {
+      const Matrix<const T> part = weight.row_block(column, std::min(step, end - column));
+      if (by_dots) {
+        for (Index row = 0; row < out.rows; ++row)
+          dot_rows(part, product.left.row(row), product.addend.at(row, column).data, out.row(row) + column);
+      } else {
+        const Matrix<T> turned{room, part.rows, out.rows, stride};
+        multiply<Exact<T>, T>({part.data, 0, part.row_stride, 1, true}, packed_right<Exact<T>>(panels.as<T>(), depth),
+                              depth, turned);
+        transpose<T>(turned, out.column_block(column, part.rows), product.addend.at(0, column));
+      }
+    }
+    if (product.finish) product.finish({0, out.rows, begin, end - begin});
+  });
+}
+
 template <class T>
 void product(const Product<T>& product) {
   const Matrix<T> out = product.out;
@@ -133,9 +170,14 @@ void product(const Product<T>& product) {
   }
   with_format<T>(product.precision, [&]<class Format>(Format) {
     const Index block_depth = depth_of_blocks<Format>(product.left.columns);
-    if (out.rows * out.columns * block_depth < terms_per_task / 4) {  // Planning would cost more than it could save.
+    if ((out.rows + 3) * out.columns * block_depth <
+        terms_per_task / 4) {  // Planning would cost more than it could save.
       const detail::FlushDenormals flush;
       return multiply_block<Format>(product, {0, out.rows, 0, out.columns}, block_depth);
+    }
+    if (Format::depth_per_word == 1 && out.rows <= few_rows && out.columns > 2 * few_rows &&
+        product.right.row_stride == 1 && !product.prepacked) {
+      return multiply_few_rows(product);
     }
     const Block task = plan_tasks<Format>(product, block_depth);
     const Index across = ceil_div(out.columns, task.columns);

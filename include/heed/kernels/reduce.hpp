@@ -66,12 +66,15 @@ template <class Op, class T>
 void reduce_columns(const T* in, Index rows, Index columns, Index stride, T* out) {
   constexpr Index group = 8;  // Rows that are read side by side.
   for (Index first = 0; first < std::max<Index>(rows, 1); first += group) {
-    for_vecs<T>(columns, [&](auto at) {
-      Vec<T> total = first == 0 ? splat(Op::template neutral<T>) : at.load(out);
-      for (Index row = first; row < std::min(first + group, rows); ++row)
-        total = Op::combine(total, at.load(in + row * stride));
-      at.store(out, total);
-    });
+    const auto add = [=](Index count) __attribute__((always_inline)) {
+      for_vecs<T>(columns, [=](auto at) __attribute__((always_inline)) {
+        Vec<T> total = first == 0 ? splat(Op::template neutral<T>) : at.load(out);
+#pragma GCC unroll 8
+        for (Index row = 0; row < count; ++row) total = Op::combine(total, at.load(in + (first + row) * stride));
+        at.store(out, total);
+      });
+    };
+    first + group <= rows ? add(group) : add(rows - first);
   }
 }
 

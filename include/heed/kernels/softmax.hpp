@@ -20,12 +20,12 @@ struct SoftmaxScale {
   T log_probability(T x) const { return sum == 0 ? x : x - peak - std::log(sum); }
 };
 
-/// Finds a row's scale, and writes exp(x - peak) unless `powers` is null. It may be `x` itself.
+/// Finds a row's scale, and writes exp((x - peak) * factor) unless `powers` is null. It may be `x` itself.
 template <class T>
-SoftmaxScale<T> exponentiate(const T* x, Index count, T* powers) {
+SoftmaxScale<T> exponentiate(const T* x, Index count, T* powers, T factor = 1) {
   const T peak = std::max(reduce_row<Max>(x, count), std::numeric_limits<T>::lowest());
   return {peak, reduce_terms<Sum, T>(count, [=](auto at) {
-            const Vec<T> power = exp_nonpositive(at.load(x) - peak);
+            const Vec<T> power = exp_nonpositive(at.load(x) - peak, factor);
             if (powers != nullptr) at.store(powers, power);
             return power;
           })};

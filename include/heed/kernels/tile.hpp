@@ -9,20 +9,6 @@
 
 namespace heed::kernels::inline HEED_ISA {
 
-/// Rows that are added to a product: a bias (stride 0), the output's old contents, or nothing.
-template <class T>
-struct Addend {
-  const T* data = nullptr;
-  Index row_stride = 0;
-
-  Addend at(Index row, Index column) const { return {data ? data + row * row_stride + column : nullptr, row_stride}; }
-};
-
-template <class T>
-Addend<T> addend_if(bool condition, Matrix<T> old) {
-  return {condition ? old.data : nullptr, old.row_stride};
-}
-
 /// At this rate the tiles of one strip fetch a whole panel.
 template <class T>
 inline constexpr Index ahead_per_word = std::max<Index>(panel_columns<T> * tile_rows / strip_rows, 1);
@@ -36,8 +22,32 @@ struct Tile {
   T* out;
   Index out_stride;
   Index last_lanes;  // How much of each row's last register is inside the matrix.
-  const T* ahead;    // Memory to bring into the level 2 cache on the way, `ahead_per_word` elements for each word.
+  const T* ahead;    // Memory to bring into the level 2 cache on the way,
+  Index ahead_step;  // this many elements for each word.
 };
+
+/// Each sum gains the product of its row's lane of the left, and its column's register `right(vec)`.
+template <class Sum, int Rows, int Vecs, class T, class Right, class Arithmetic>
+[[gnu::always_inline]] inline void add_outer_product(Sum (&sums)[Rows][Vecs], const T* left, Index row_stride,
+                                                     Right right, Arithmetic) {
+  decltype(right(0)) columns[Vecs];
+#pragma GCC unroll 4
+  for (int vec = 0; vec < Vecs; ++vec) columns[vec] = right(vec);
+#pragma GCC unroll 6
+  for (int row = 0; row < Rows; ++row) {
+    const Vec<T> word = packet::pset1<Packet<T>>(left[row * row_stride]);
+#pragma GCC unroll 4
+    for (int vec = 0; vec < Vecs; ++vec) sums[row][vec] = Arithmetic::multiply_add(word, columns[vec], sums[row][vec]);
+  }
+}
+
+/// Adds one word of depth to a tile's sums. Formats whose words are more than a lane overload it.
+template <class Format, class Sums, class T>
+[[gnu::always_inline]] inline void accumulate(Format format, Sums& sums, const T* left, Index row_stride,
+                                              const T* right) {
+  const auto column = [right](Index vec) __attribute__((always_inline)) { return load(right + vec * lanes<T>); };
+  add_outer_product(sums, left, row_stride, column, format);
+}
 
 /// Each sum takes its terms in order of depth, so how a matrix is cut into tiles never changes its bits.
 template <class Format, int Rows, int Vecs, class T = typename Format::Scalar>
@@ -59,17 +69,9 @@ void multiply_tile(const Tile<T>& tile) {
   const T* ahead = tile.ahead;
   Index words = tile.words;
   do {
-    Vec<T> columns[Vecs];
-#pragma GCC unroll 4
-    for (int vec = 0; vec < Vecs; ++vec) columns[vec] = load(right + vec * lanes<T>);
-#pragma GCC unroll 6
-    for (int row = 0; row < Rows; ++row) {
-      const Vec<T> word = packet::pset1<Packet<T>>(left[row * tile.left.row_stride]);
-#pragma GCC unroll 4
-      for (int vec = 0; vec < Vecs; ++vec) sums[row][vec] = Format::multiply_add(word, columns[vec], sums[row][vec]);
-    }
+    accumulate(Format{}, sums, left, tile.left.row_stride, right);
     __builtin_prefetch(ahead, 0, 2);
-    ahead += ahead_per_word<T>;
+    ahead += tile.ahead_step;
     left += tile.left.word_stride;
     right += tile.right.word_stride;
   } while (--words > 0);
@@ -94,7 +96,7 @@ void multiply(Left<T> left, Right<T> right, Index depth, Matrix<T> out, Addend<T
     return std::array{&multiply_tile<Format, Size / tile_vecs + 1, Size % tile_vecs + 1>...};
   }(std::make_integer_sequence<int, tile_rows * tile_vecs>{});
 
-  Tile<T> tile{left, right, words_in<Format>(depth), addend, out.data, out.row_stride, 0, nullptr};
+  Tile<T> tile{left, right, words_in<Format>(depth), addend, out.data, out.row_stride, 0, nullptr, ahead_per_word<T>};
   for (Index column = 0; column < out.columns; column += panel_columns<T>) {
     const Index columns = std::min(panel_columns<T>, out.columns - column);
     const Index whole_vecs = (columns - 1) / lanes<T>;
@@ -104,6 +106,10 @@ void multiply(Left<T> left, Right<T> right, Index depth, Matrix<T> out, Addend<T
     for (Index row = 0; row < out.rows; row += tile_rows) {
       const Index rows = std::min<Index>(tile_rows, out.rows - row);
       tile.left.data = left.data + row / strip_rows * left.strip_stride + row % strip_rows * left.row_stride;
+      if (left.cold) {
+        tile.ahead = tile.left.data + tile_rows * left.row_stride;
+        tile.ahead_step = tile_rows;
+      }
       tile.addend = addend.at(row, column);
       tile.out = out.row(row) + column;
       tiles[to_size((rows - 1) * tile_vecs + whole_vecs)](tile);

@@ -23,21 +23,35 @@ struct TransformerOptions {
   bool bias = true;
   bool recompute = false;            ///< Keeps only each layer's input for backward, and runs the layer again there.
   std::optional<double> init_std{};  ///< Of all matrices. It is Xavier's deviation unless given.
+  bool rms_norm = false;
+  bool gated = false;                         ///< The feed-forward, as in SwiGLU.
+  std::optional<double> attention_dropout{};  ///< It is `dropout` unless given.
+  std::optional<bool> attention_bias{};       ///< Of the projections. It is `bias` unless given.
+  // As in `MultiheadAttentionOptions`. The window is for self-attention alone.
+  std::optional<Index> key_heads{};
+  std::optional<Index> head_size{};
+  std::optional<double> attention_scale{};
+  Index window = 0;
 };
 
 /// What all the blocks of a stack share in one call.
 template <Real T>
 struct BlockContext {
-  AttentionOptions<T> self{};
+  Masks<T> self{};
   Packed<T> memory{};
-  AttentionOptions<T> cross{};
+  Masks<T> cross{};
+  /// If given, each attention adds its weights [batch, heads, queries, keys] here. It does not work with a cache.
+  std::vector<Tensor<T>>* weights = nullptr;
+  /// If given, it gets each layer's depth and packed result, which it may replace.
+  FunctionRef<void(std::size_t, Tensor<T>&)> after_layer{};
 };
 
 /// Self-attention, cross-attention if it has any, and a feed-forward, each with its residual connection and norm.
 template <Real T>
 struct Block {
   bool norm_first;
-  Dropout dropout;
+  Dropout attended_dropout;  ///< On the result of each attention.
+  Dropout feed_forward_dropout;
   MultiheadAttention<T> self_attention;
   LayerNorm<T> self_attention_norm;
   std::optional<MultiheadAttention<T>> cross_attention;
@@ -47,13 +61,14 @@ struct Block {
 
   Block(const TransformerOptions& options, bool has_cross_attention)
       : norm_first(options.norm_first),
-        dropout(options.dropout),
-        self_attention(make_attention(options)),
+        attended_dropout(options.dropout),
+        feed_forward_dropout(options.dropout),
+        self_attention(make_attention(options, options.window)),
         self_attention_norm(make_norm(options)),
         feed_forward(make_feed_forward(options)),
         feed_forward_norm(make_norm(options)) {
     if (!has_cross_attention) return;
-    cross_attention = make_attention(options);
+    cross_attention = make_attention(options, 0);
     cross_attention_norm = make_norm(options);
   }
 
@@ -64,46 +79,55 @@ struct Block {
     visit("cross_attention_norm", self.cross_attention_norm);
     visit("feed_forward", self.feed_forward);
     visit("feed_forward_norm", self.feed_forward_norm);
-    visit("dropout", self.dropout);
+    visit("attended_dropout", self.attended_dropout);
+    visit("feed_forward_dropout", self.feed_forward_dropout);
   }
 
   /// `depth` is this block's place in its stack, and so in the cache.
   Packed<T> forward(Packed<T> x, const BlockContext<T>& context, KeyValueCache<T>* cache = nullptr,
                     std::size_t depth = 0) const {
-    const auto add = [&](const LayerNorm<T>& norm, const auto& sublayer) {
+    const auto add = [&](const LayerNorm<T>& norm, const Dropout& dropout, const auto& sublayer) {
       const Tail<T> tail{.dropout = dropout.active_rate(), .residual = x.tokens};
       x.tokens = norm_first ? sublayer(x.with(norm(x.tokens)), tail) : norm(sublayer(x, tail));
     };
-    add(self_attention_norm, [&](const Packed<T>& input, const Tail<T>& tail) {
+    add(self_attention_norm, attended_dropout, [&](const Packed<T>& input, const Tail<T>& tail) {
+      if (context.weights) context.weights->push_back(self_attention.weights(input, input, context.self));
       return self_attention.attend(input, input, context.self, tail, cache ? &cache->layer(depth).self : nullptr);
     });
     if (cross_attention && cross_attention_norm) {
-      add(*cross_attention_norm, [&, &attention = *cross_attention](const Packed<T>& input, const Tail<T>& tail) {
-        return attention.attend(input, context.memory, context.cross, tail,
-                                cache ? &cache->layer(depth).cross : nullptr);
-      });
+      add(*cross_attention_norm, attended_dropout,
+          [&, &attention = *cross_attention](const Packed<T>& input, const Tail<T>& tail) {
+            if (context.weights) context.weights->push_back(attention.weights(input, context.memory, context.cross));
+            return attention.attend(input, context.memory, context.cross, tail,
+                                    cache ? &cache->layer(depth).cross : nullptr);
+          });
     }
-    add(feed_forward_norm,
+    add(feed_forward_norm, feed_forward_dropout,
         [&](const Packed<T>& input, const Tail<T>& tail) { return feed_forward(input.tokens, tail); });
     return x;
   }
 
   static LayerNorm<T> make_norm(const TransformerOptions& options) {
-    return {options.d_model, {options.layer_norm_eps, options.bias}};
+    return {options.d_model, {options.layer_norm_eps, options.bias, options.rms_norm}};
   }
 
  private:
-  static MultiheadAttention<T> make_attention(const TransformerOptions& options) {
-    return {options.d_model, options.heads, {options.dropout, options.bias, options.init_std}};
+  static MultiheadAttention<T> make_attention(const TransformerOptions& options, Index window) {
+    return {options.d_model,
+            options.heads,
+            {options.attention_dropout.value_or(options.dropout), options.attention_bias.value_or(options.bias),
+             options.init_std, options.key_heads, options.head_size, options.attention_scale, window}};
   }
 
   static FeedForward<T> make_feed_forward(const TransformerOptions& options) {
     const double xavier = std::sqrt(2 / static_cast<double>(options.d_model + options.dim_feedforward));
     const LinearOptions linear{options.bias, options.init_std.value_or(xavier)};
-    return {{options.d_model, options.dim_feedforward, linear},
-            {options.dim_feedforward, options.d_model, linear},
-            options.activation,
-            options.activation_dropout.value_or(options.dropout)};
+    FeedForward<T> layer{{options.d_model, options.dim_feedforward, linear},
+                         {options.dim_feedforward, options.d_model, linear},
+                         options.activation,
+                         options.activation_dropout.value_or(options.dropout)};
+    if (options.gated) layer.gate.emplace(options.d_model, options.dim_feedforward, linear);
+    return layer;
   }
 };
 

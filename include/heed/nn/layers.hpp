@@ -37,6 +37,7 @@ struct Linear : MoveOnly {
 struct LayerNormOptions {
   double eps = 1e-5;
   bool bias = true;
+  bool rms = false;  ///< Makes it an RMS norm, which subtracts no mean and has no bias.
 };
 
 /// Normalises the last dimension.
@@ -45,18 +46,28 @@ struct LayerNorm : MoveOnly {
   Tensor<T> weight;
   Tensor<T> bias;
   double eps;
+  bool rms;
 
   LayerNorm(Index width, const LayerNormOptions& options = {})
       : weight(init::constant<T>({width}, 1)),
-        bias(options.bias ? init::constant<T>({width}, 0) : Tensor<T>()),
-        eps(options.eps) {}
+        bias(options.bias && !options.rms ? init::constant<T>({width}, 0) : Tensor<T>()),
+        eps(options.eps),
+        rms(options.rms) {}
 
   static void members(auto& self, auto&& visit) {
     visit("weight", self.weight);
     visit("bias", self.bias);
   }
 
-  Tensor<T> operator()(const Tensor<T>& x) const { return layer_norm(x, weight, bias, eps); }
+  Tensor<T> operator()(const Tensor<T>& x) const {
+    return rms ? rms_norm(x, weight, eps) : layer_norm(x, weight, bias, eps);
+  }
+};
+
+/// Divides the last dimension by its root mean square.
+template <Real T = float>
+struct RMSNorm : LayerNorm<T> {
+  RMSNorm(Index width, double epsilon = 1e-6) : LayerNorm<T>(width, {.eps = epsilon, .rms = true}) {}
 };
 
 /// Dropout while training, and nothing after `eval`.
@@ -89,22 +100,25 @@ using ReLU = ActivationLayer<Activation::relu>;
 using GELU = ActivationLayer<Activation::gelu>;
 using SiLU = ActivationLayer<Activation::silu>;
 
-/// down(dropout(activation(up(x)))).
+/// down(dropout(activation(up(x)))), or with a gate, down(dropout(activation(gate(x)) * up(x))).
 template <Real T = float>
 struct FeedForward {
   Linear<T> up;
   Linear<T> down;
   Activation activation = Activation::relu;
   Dropout dropout{0};
+  std::optional<Linear<T>> gate{};
 
   static void members(auto& self, auto&& visit) {
+    visit("gate", self.gate);
     visit("up", self.up);
     visit("dropout", self.dropout);
     visit("down", self.down);
   }
 
   Tensor<T> operator()(const Tensor<T>& x, const Tail<T>& tail = {}) const {
-    return down(up(x, {.activation = activation, .dropout = dropout.active_rate()}), tail);
+    const Tail<T> inner{.activation = activation, .dropout = dropout.active_rate()};
+    return down(gate ? (*gate)(x, inner) * up(x) : up(x, inner), tail);
   }
 };
 

@@ -129,6 +129,22 @@ std::vector<Tensor<T>> parameters(const M& module) {
   return tensors;
 }
 
+namespace detail {
+
+/// Gives a module these very tensors, by name. They must be all that it has, and no more.
+template <class T, Module M>
+void rebind(const char* op, M& module, std::unordered_map<std::string, Tensor<T>> tensors) {
+  for_each_tensor(module, [&]<class Other>(const std::string& name, Tensor<Other>& tensor) {
+    const auto given = tensors.extract(name);
+    require(given && given.mapped().shape() == tensor.shape(), op, ": the original has no ", name, " of shape ",
+            tensor.shape());
+    if constexpr (std::same_as<Other, T>) tensor = given.mapped();
+  });
+  if (!tensors.empty()) fail(op, ": the blank module has no ", tensors.begin()->first);
+}
+
+}  // namespace detail
+
 /// Sets `training` in every module that has such a member, which turns dropout on. Modules start in this mode.
 template <Module M>
 void train(M& module, bool training = true) {
@@ -149,6 +165,17 @@ void freeze(M& module, bool frozen = true) {
   });
 }
 
+/// Makes `module` use the very weights of `other`, which is built like it. This is how layers are shared.
+template <Real T = float, Module M>
+void tie(M& module, const M& other) {
+  std::unordered_map<std::string, Tensor<T>> weights;
+  for (const auto& [name, tensor, aliases] : named_parameters<T>(other)) {
+    weights[name] = tensor;
+    for (const std::string& alias : aliases) weights[alias] = tensor;
+  }
+  detail::rebind("tie", module, std::move(weights));
+}
+
 /// A module with its own copy of the weights, and the same ties, frozen weights and modes.
 /// `blank` must be built like the original, as in `clone(linear, {128, 10})`; its weights are never allocated.
 template <Real T = float, Module M>
@@ -160,13 +187,7 @@ M clone(const M& original, M blank = {}) {
     copies[name] = copy;
     for (const std::string& alias : aliases) copies[alias] = copy;
   }
-  for_each_tensor(blank, [&]<class Other>(const std::string& name, Tensor<Other>& tensor) {
-    const auto copy = copies.extract(name);
-    require(copy && copy.mapped().shape() == tensor.shape(), "clone: the original has no ", name, " of shape ",
-            tensor.shape());
-    if constexpr (std::same_as<Other, T>) tensor = copy.mapped();
-  });
-  if (!copies.empty()) fail("clone: the blank module has no ", copies.begin()->first);
+  detail::rebind("clone", blank, std::move(copies));
   std::vector<bool> modes;
   detail::for_each_mode(const_cast<M&>(original), [&](bool& mode) { modes.push_back(mode); });
   std::size_t next = 0;

@@ -44,7 +44,7 @@ template <Real T, class Layer>
 struct Stack : MoveOnly {
   std::vector<Layer> layers;
   std::optional<LayerNorm<T>> norm;
-
+  RelativePositions<T> positions;
   bool recompute;
 
   Stack(Index count, const TransformerOptions& options) : recompute(options.recompute) {
@@ -54,20 +54,25 @@ struct Stack : MoveOnly {
   }
 
   static void members(auto& self, auto&& visit) {
+    visit("positions", self.positions);
     visit("layers", self.layers);
     visit("norm", self.norm);
   }
 
-  Packed<T> forward(Packed<T> x, const BlockContext<T>& context, KeyValueCache<T>* cache = nullptr) const {
+  Packed<T> forward(Packed<T> x, BlockContext<T> context, KeyValueCache<T>* cache = nullptr) const {
+    require(cache == nullptr || context.weights == nullptr,
+            "Transformer: attention weights cannot be had with a cache");
+    context.self.positions = positions(x.padding, cache ? cache->lengths() : std::vector<Index>());
     for (std::size_t i = 0; i < layers.size(); ++i) {
-      if (!recompute || cache != nullptr) {
+      if (!recompute || cache != nullptr || context.weights != nullptr) {
         x = layers[i].forward(std::move(x), context, cache, i);
-        continue;
+      } else {
+        x.tokens = heed::recompute([x, context, layer = &layers[i], alive = std::weak_ptr(alive_)] {
+          require(!alive.expired(), "the model must outlive backward");
+          return layer->forward(x, context).tokens;
+        });
       }
-      x.tokens = heed::recompute([x, context, layer = &layers[i], alive = std::weak_ptr(alive_)] {
-        require(!alive.expired(), "the model must outlive backward");
-        return layer->forward(x, context).tokens;
-      });
+      if (context.after_layer) context.after_layer(i, x.tokens);
     }
     return norm ? x.with((*norm)(x.tokens)) : x;
   }
@@ -79,8 +84,8 @@ struct Stack : MoveOnly {
 template <class Body, class T>
 Tensor<T> encode(const char* op, const Body& body, const Tensor<T>& x, const EncoderInputs<T>& inputs) {
   return body
-      .forward(Packed<T>::of(op, x, inputs.padding), {.self = {inputs.causal, inputs.allowed, inputs.bias}},
-               inputs.cache)
+      .forward(Packed<T>::of(op, x, inputs.padding),
+               {.self = {.causal = inputs.causal, .allowed = inputs.allowed, .bias = inputs.bias}}, inputs.cache)
       .unpack();
 }
 
@@ -88,7 +93,7 @@ template <class Body, class T>
 Tensor<T> decode(const char* op, const Body& body, const Tensor<T>& x, const Tensor<T>& memory,
                  const DecoderInputs<T>& inputs) {
   const bool memory_is_cached = inputs.cache != nullptr && !inputs.cache->layer(0).cross.empty();
-  const BlockContext<T> context{{inputs.causal, inputs.allowed, inputs.bias},
+  const BlockContext<T> context{{.causal = inputs.causal, .allowed = inputs.allowed, .bias = inputs.bias},
                                 memory_is_cached ? Packed<T>() : Packed<T>::of(op, memory, inputs.memory_padding),
                                 {.allowed = inputs.memory_allowed}};
   return body.forward(Packed<T>::of(op, x, inputs.padding), context, inputs.cache).unpack();
@@ -151,7 +156,8 @@ struct Transformer {
                        const TransformerInputs<T>& inputs = {}) const {
     const Packed<T> memory = encoder.forward(Packed<T>::of("Transformer", source, inputs.source_padding),
                                              {.self = {.allowed = inputs.source_allowed}});
-    const BlockContext<T> context{{inputs.causal, inputs.target_allowed}, memory, {.allowed = inputs.memory_allowed}};
+    const BlockContext<T> context{
+        {.causal = inputs.causal, .allowed = inputs.target_allowed}, memory, {.allowed = inputs.memory_allowed}};
     return decoder.forward(Packed<T>::of("Transformer", target, inputs.target_padding), context).unpack();
   }
 };

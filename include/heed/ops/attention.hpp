@@ -1,6 +1,7 @@
 #pragma once
 
-#include "heed/ops/matmul.hpp"
+#include "heed/ops/linear.hpp"
+#include "heed/ops/math.hpp"
 #include "heed/ops/padding.hpp"
 #include "heed/ops/softmax.hpp"
 #include "heed/ops/tail.hpp"
@@ -15,6 +16,10 @@ struct AttentionOptions {
   Tensor<T> bias{};               ///< Added to the scaled scores. Gradients flow to it.
   double dropout = 0;             ///< On the weights.
   std::optional<double> scale{};  ///< 1 / sqrt(head size) unless given.
+  Index window = 0;               ///< If positive, a causal query sees only this many keys, its own included.
+  /// [heads, 2 reach + 1], where the reach spans the sequences. Entry reach + d is added to the scaled score of a query
+  /// that comes d tokens after its key. Gradients flow to it.
+  Tensor<T> distance_bias{};
 };
 
 namespace detail {
@@ -41,6 +46,18 @@ T score_scale(const AttentionOptions<T>& options, Index head_size) {
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(head_size)));
   require(scale > 0 && std::isfinite(scale), "attention: the scale must be positive, got ", scale);
   return static_cast<T>(scale);
+}
+
+/// Checks the options that depend on distances, for sequences of up to `longest` tokens.
+template <class T>
+void require_distances(const AttentionOptions<T>& options, Index heads, Index longest) {
+  require(options.window == 0 || (options.window > 0 && options.causal),
+          "attention: a window must be 0, or positive with a causal mask, got ", options.window);
+  const Tensor<T>& table = options.distance_bias;
+  if (!table.defined()) return;
+  require(table.dim() == 2 && table.size(0) == heads && table.size(1) % 2 == 1 && table.size(1) / 2 + 1 >= longest,
+          "attention: distance_bias must be [", heads, ", an odd size of at least ", 2 * longest - 1, "], got ",
+          table.shape());
 }
 
 /// Of [tokens, heads, size], packed, or [batch, tokens, heads, size].
@@ -80,7 +97,11 @@ Tensor<T> attend(const Tensor<T>& query, const Tensor<T>& key, const Tensor<T>& 
   const Tensor<T> v = with_contiguous_vectors(value);
   const Shape scores{queries.batch(), q.size(-2), queries.length, keys.length};
   const Tensor<T> bias = score_bias(options, scores);
-  const auto problem = [=, q = Saved(q), k = Saved(k), v = Saved(v), bias = Saved(bias), causal = options.causal,
+  require_distances(options, q.size(-2), std::max(queries.longest(), keys.longest()));
+  const Tensor<T> by_distance = contiguous_if_any(options.distance_bias);
+  const Index reach = by_distance.defined() ? by_distance.size(1) / 2 : 0;
+  const auto problem = [=, by_distance = Saved(by_distance), window = options.window, q = Saved(q), k = Saved(k),
+                        v = Saved(v), bias = Saved(bias), causal = options.causal,
                         scale = score_scale(options, q.size(-1)), dropout = draw_dropout("attention", options.dropout),
                         precision = current_precision()] {
     return kernels::Attention<T>{
@@ -97,30 +118,40 @@ Tensor<T> attend(const Tensor<T>& query, const Tensor<T>& key, const Tensor<T>& 
         bias->defined() ? score_table(bias->data(), *bias, scores) : kernels::ScoreTable<const T>(),
         data_or_null(queries.positions),
         data_or_null(keys.positions),
-        precision};
+        precision,
+        window,
+        {data_or_null(*by_distance), 0, reach}};
   };
   Tensor<T> out = empty<T>(q.shape().with(q.dim() - 1, v.size(-1)));
   Tensor<T> statistics = empty<T>(q.shape().with(q.dim() - 1, 2));
   kernels::attention_forward(problem(), write_heads(out), write_heads(statistics));
 
-  return record(
-      "attention", out, std::tie(q, k, v, bias),
-      [problem, statistics, scores, out = Saved(out.detach()), shapes = std::array{q.shape(), k.shape(), v.shape()}](
-          auto grad, auto& to_query, auto& to_key, auto& to_value, auto& to_bias) {
-        const Tensor<T> dout = with_contiguous_vectors(grad);
-        Tensor<T> dq = empty<T>(shapes[0]);
-        Tensor<T> dk = empty<T>(shapes[1]);
-        Tensor<T> dv = empty<T>(shapes[2]);
-        Tensor<T> dbias = to_bias ? zeros<T>(scores) : Tensor<T>();
-        kernels::attention_backward<T>(
-            problem(),
-            {read_heads(*out), read_heads(statistics), read_heads(dout), write_heads(dq), write_heads(dk),
-             write_heads(dv), to_bias ? score_table(dbias.mutable_data(), dbias, scores) : kernels::ScoreTable<T>()});
-        to_query += std::move(dq);
-        to_key += std::move(dk);
-        to_value += std::move(dv);
-        to_bias += std::move(dbias);
-      });
+  return record("attention", out, std::tie(q, k, v, bias, by_distance),
+                [problem, statistics, scores, reach, out = Saved(out.detach()),
+                 shapes = std::array{q.shape(), k.shape(), v.shape()}](
+                    auto grad, auto& to_query, auto& to_key, auto& to_value, auto& to_bias, auto& to_distances) {
+                  const Tensor<T> dout = with_contiguous_vectors(grad);
+                  Tensor<T> dq = empty<T>(shapes[0]);
+                  Tensor<T> dk = empty<T>(shapes[1]);
+                  Tensor<T> dv = empty<T>(shapes[2]);
+                  Tensor<T> dbias = to_bias ? zeros<T>(scores) : Tensor<T>();
+                  Tensor<T> ddistances = to_distances ? zeros<T>({scores[0], scores[1], 2 * reach + 1}) : Tensor<T>();
+                  kernels::attention_backward<T>(
+                      problem(),
+                      {read_heads(*out),
+                       read_heads(statistics),
+                       read_heads(dout),
+                       write_heads(dq),
+                       write_heads(dk),
+                       write_heads(dv),
+                       to_bias ? score_table(dbias.mutable_data(), dbias, scores) : kernels::ScoreTable<T>(),
+                       {to_distances ? ddistances.mutable_data() : nullptr, scores[1] * (2 * reach + 1), reach}});
+                  to_query += std::move(dq);
+                  to_key += std::move(dk);
+                  to_value += std::move(dv);
+                  to_bias += std::move(dbias);
+                  to_distances += std::move(ddistances);
+                });
 }
 
 template <class T>
@@ -149,20 +180,6 @@ Tensor<T> scaled_dot_product_attention(const Tensor<T>& query, const Tensor<T>& 
   return detail::attend(query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), whole(query), whole(key),
                         options)
       .transpose(1, 2);
-}
-
-/// The weights [batch, heads, queries, keys] that such attention puts on the values, before dropout.
-template <Real T>
-Tensor<T> attention_weights(const Tensor<T>& query, const Tensor<T>& key, const AttentionOptions<T>& options = {}) {
-  detail::require_attention_shapes(query, key);
-  const Shape shape = query.shape().with(3, key.size(2));
-  const Tensor<T> grouped =
-      query.reshape({key.size(0), key.size(1), query.size(1) / key.size(1) * query.size(2), key.size(3)});
-  Tensor<T> scores = matmul(grouped, key.transpose(2, 3)).reshape(shape) * detail::score_scale(options, key.size(3));
-  if (const Tensor<T> bias = detail::score_bias(options, shape); bias.defined()) scores = scores + bias;
-  if (options.causal)
-    scores = where(tril(ones<bool>({shape[2], shape[3]}), shape[3] - shape[2]), scores, -kernels::infinity<T>);
-  return softmax(scores);
 }
 
 }  // namespace heed

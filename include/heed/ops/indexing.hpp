@@ -3,6 +3,7 @@
 // Reading and writing at positions that a tensor of indices gives.
 
 #include "heed/ops/arithmetic.hpp"
+#include "heed/ops/quantize.hpp"
 
 namespace heed {
 namespace detail {
@@ -97,6 +98,16 @@ Tensor<T> embedding(const Tensor<Index>& ids, const Tensor<T>& weight) {
   require(weight.dim() == 2, "embedding: the weight must be [count, width], got shape ", weight.shape());
   Shape shape = ids.shape();
   shape.push_back(weight.size(1));
+  if constexpr (std::same_as<T, float>) {
+    if (const detail::CompactMatrix* matrix = detail::compact_of(weight)) {
+      const Tensor<Index> rows = detail::checked_indices("embedding", ids, matrix->rows);
+      Tensor<T> y = empty<T>(shape);
+      parallel_for(rows.numel(), grain_for(matrix->columns), [&, out = y.mutable_data()](Index begin, Index end) {
+        for (Index i = begin; i < end; ++i) matrix->expand(rows.data()[i], 1, out + i * matrix->columns);
+      });
+      return y;
+    }
+  }
   return detail::select_rows("embedding", weight, 0, ids).reshape(shape);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "heed/ops/matmul.hpp"
+#include "heed/ops/quantize.hpp"
 #include "heed/ops/tail.hpp"
 
 namespace heed {
@@ -24,6 +25,20 @@ void require_linear_shapes(const char* op, const Tensor<T>& x, const Tensor<T>& 
 template <class T>
 Tensor<T> contiguous_if_any(const Tensor<T>& tensor) {
   return tensor.defined() ? tensor.contiguous() : tensor;
+}
+
+/// out = x * weight^T + bias, for a weight in any format.
+template <class T>
+void project(kernels::Matrix<const T> x, const Tensor<T>& weight, const T* bias, kernels::Matrix<T> out,
+             FunctionRef<void(kernels::Block)> finish = {}) {
+  if constexpr (std::same_as<T, float>) {
+    if (const CompactMatrix* matrix = compact_of(weight)) {
+      return matrix->multiply(x.data, x.rows, bias, out.data, [&](Index row, Index rows, Index column, Index columns) {
+        if (finish) finish({row, rows, column, columns});
+      });
+    }
+  }
+  kernels::product<T>({x, first_matrix(weight).transposed(), out, {bias}, current_precision(), finish});
 }
 
 /// Writes or adds a product to a gradient.
@@ -58,23 +73,23 @@ Tensor<T> linear(const Tensor<T>& input, const Tensor<T>& weight, const Tensor<T
   const auto finish = [&, added = detail::data_or_null(residual), result = y.mutable_data()](kernels::Block block) {
     kernels::tail_forward<T>(drawn.activation, drawn.dropout, out.data, added, result, width, block);
   };
-  const Precision precision = current_precision();
-  kernels::Product<T> product{
-      detail::rows_of(x), detail::first_matrix(w).transposed(), out, {detail::data_or_null(b)}, precision};
-  if (drawn.changes_values() || residual.defined()) product.finish = finish;
-  kernels::product(product);
+  using Finish = FunctionRef<void(kernels::Block)>;
+  detail::project(detail::rows_of(x), w, detail::data_or_null(b), out,
+                  drawn.changes_values() || residual.defined() ? Finish(finish) : Finish());
 
-  return detail::record(
-      "linear", y, std::tie(x, w, b, residual),
-      [drawn, precision, x = detail::saved_for(w, x), w = detail::saved_for(x, w),
-       z = detail::Saved(needs_z ? z.detach() : Tensor<T>())](auto grad, auto& dx, auto& dweight, auto& dbias,
-                                                              auto& dresidual) {
-        const Tensor<T> dz = drawn.backward(std::move(grad), z, dresidual);
-        if (dbias) dbias += detail::reduce_to<kernels::Sum>(dbias.shape(), dz);
-        if (dweight)
-          detail::product_into(dweight.destination(), detail::rows_of(dz).transposed(), detail::rows_of(*x), precision);
-        if (dx) detail::product_into(dx.destination(), detail::rows_of(dz), detail::first_matrix(*w), precision);
-      });
+  return detail::record("linear", y, std::tie(x, w, b, residual),
+                        [drawn, precision = current_precision(), x = detail::saved_for(w, x),
+                         w = detail::saved_for(x, w), z = detail::Saved(needs_z ? z.detach() : Tensor<T>())](
+                            auto grad, auto& dx, auto& dweight, auto& dbias, auto& dresidual) {
+                          const Tensor<T> dz = drawn.backward(std::move(grad), z, dresidual);
+                          if (dbias) dbias += detail::reduce_to<kernels::Sum>(dbias.shape(), dz);
+                          if (dweight)
+                            detail::product_into(dweight.destination(), detail::rows_of(dz).transposed(),
+                                                 detail::rows_of(*x), precision);
+                          if (dx)
+                            detail::product_into(dx.destination(), detail::rows_of(dz),
+                                                 detail::first_matrix(detail::in_floats(*w)), precision);
+                        });
 }
 
 }  // namespace heed

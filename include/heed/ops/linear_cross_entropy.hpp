@@ -34,6 +34,7 @@ Loss<T> linear_cross_entropy(const Tensor<T>& input, const Tensor<T>& weight, co
   Tensor<T> dx = gradient_for(x, false);
   Tensor<T> dw = gradient_for(w, count == 0);
   Tensor<T> db = gradient_for(b, true);
+  const Tensor<T> floats = dx.defined() ? detail::in_floats(w) : w;
   const bool learning = detail::recording(x, w, b);
   const T share = 1 / static_cast<T>(std::max<Index>(count, 1));
   const Precision precision = current_precision();
@@ -46,7 +47,7 @@ Loss<T> linear_cross_entropy(const Tensor<T>& input, const Tensor<T>& weight, co
     const auto part = detail::rows_of(x).row_block(first, std::min(chunk, count - first));
     Tensor<T> room = empty<T>({part.rows, classes});
     const kernels::Matrix<T> logits{room.mutable_data(), part.rows, classes};
-    kernels::product<T>({part, detail::first_matrix(w).transposed(), logits, {detail::data_or_null(b)}, precision});
+    detail::project(part, w, detail::data_or_null(b), logits);
     parallel_for(part.rows, grain_for(classes), [&, out = losses.mutable_data() + first](Index begin, Index end) {
       Index hits = 0;
       for (Index row = begin; row < end; ++row) {
@@ -61,7 +62,8 @@ Loss<T> linear_cross_entropy(const Tensor<T>& input, const Tensor<T>& weight, co
     if (db.defined()) detail::add_into(db, detail::reduce_to<kernels::Sum>(db.shape(), room));
     if (dw.defined()) detail::product_into<T>({dw.mutable_data(), first > 0}, logits.transposed(), part, precision);
     if (dx.defined())
-      detail::product_into<T>({dx.mutable_data() + first * part.columns}, logits, detail::first_matrix(w), precision);
+      detail::product_into<T>({dx.mutable_data() + first * part.columns}, logits, detail::first_matrix(floats),
+                              precision);
   }
 
   const auto backward = [=](auto grad, auto& to_x, auto& to_weight, auto& to_bias) {

@@ -14,6 +14,24 @@ struct Sequences {
   Tensor<Index> positions{};  ///< Each token's place in its padded row. Without it, rows start with their tokens.
 
   Index batch() const { return std::ssize(ranges); }
+
+  /// The most real tokens in a row.
+  Index longest() const {
+    Index most = 0;
+    for (const TokenRange range : ranges) most = std::max(most, range.count);
+    return most;
+  }
+
+  /// For each packed token, how many come before it in its row, after the `past` that each row may have had earlier.
+  Tensor<Index> counts(std::span<const Index> past = {}) const {
+    require(past.empty() || past.size() == ranges.size(), "KeyValueCache: it holds ", past.size(),
+            " rows, got a batch of ", ranges.size());
+    std::vector<Index> all;
+    for (std::size_t row = 0; row < ranges.size(); ++row) {
+      for (Index count = 0; count < ranges[row].count; ++count) all.push_back(count + (past.empty() ? 0 : past[row]));
+    }
+    return tensor(all);
+  }
 };
 
 /// Tells the real tokens of a batch [batch, length] from its padding, which may be anywhere in a row.
@@ -76,13 +94,7 @@ class Padding {
   Tensor<bool> mask() const { return unpack(ones<Index>({tokens()})) != 0; }
 
   /// [batch, length]: how many real tokens come before each, however the row is padded. Padding gets 0.
-  Tensor<Index> positions() const {
-    std::vector<Index> counts;
-    for (const TokenRange range : sequences().ranges) {
-      for (Index count = 0; count < range.count; ++count) counts.push_back(count);
-    }
-    return unpack(tensor(counts));
-  }
+  Tensor<Index> positions() const { return unpack(sequences().counts()); }
 
   /// [batch, length, ...] to [real tokens, ...].
   template <class T>

@@ -28,7 +28,7 @@
   HEED_PRECOMPILED(index_add<T>);                        \
   HEED_PRECOMPILED(apply_tail<T>);                       \
   HEED_PRECOMPILED(linear<T>);                           \
-  HEED_PRECOMPILED(layer_norm<T>);                       \
+  HEED_PRECOMPILED(detail::normalize<T>);                \
   HEED_PRECOMPILED(softmax<T>);                          \
   HEED_PRECOMPILED(log_softmax<T>);                      \
   HEED_PRECOMPILED(cross_entropy<T>);                    \
@@ -38,5 +38,6 @@ namespace heed {
 
 HEED_PRECOMPILED_FOR(float);
 HEED_PRECOMPILED_FOR(double);
+HEED_PRECOMPILED(quantize<float>);
 
 }  // namespace heed

@@ -208,6 +208,8 @@ template <class T>
 Tensor<T> Tensor<T>::requires_grad_(bool required) {
   static_assert(Real<T>, "only float and double tensors have gradients");
   auto& node = body().node;
+  require(!required || body_->storage->compact() == nullptr,
+          "requires_grad_: a quantised tensor cannot learn; clone it first");
   if (!node && required) node = std::make_shared<detail::Node<T>>(shape());
   if (!node) return *this;
   require(node->is_leaf() || required, "requires_grad_: the result of an op cannot leave its graph; detach it");

@@ -212,7 +212,8 @@ Tensor<T> empty(const Shape& shape) {
 
 template <class T>
 T* Tensor<T>::mutable_data() {
-  require(body().storage->writable(), "tensor: cannot change one that views constant memory; clone it first");
+  require(body().storage->writable(),
+          "tensor: cannot change one that is quantised or views constant memory; clone it first");
   ++body_->storage->version;
   return const_cast<T*>(data());
 }
