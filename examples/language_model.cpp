@@ -78,7 +78,7 @@ Ids sample(const Model& model, Ids text, Index window, heed::GenerateOptions opt
     model.hidden(heed::tensor(Ids(text.end() - context, text.end() - 1)).unsqueeze(0), {}, &state);
     options.max_new_tokens = std::min(end - std::ssize(text), window - context);
     const auto step = [&](const heed::Tensor<Index>& last) { return model(last, {}, &state); };
-    const Ids more = heed::generate(step, state, {text.back()}, options)[0].tokens;
+    const Ids more = heed::generate(step, state, {text}, options)[0].tokens;
     text.insert(text.end(), more.begin(), more.end());
   }
   return text;

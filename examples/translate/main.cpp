@@ -60,7 +60,7 @@ double test(const auto& translator, std::span<const heed::TextPair> pairs) {
 }
 
 template <class Model>
-void train(examples::TrainerFlags flags, const std::string& preset_name) {
+void train_model(examples::TrainerFlags flags, const std::string& preset_name) {
   const Preset& preset = presets.at(preset_name);
   flags.default_to(flags.data.empty() ? 2 : preset.epochs, 64, preset.lr);
   const auto data = read_data(flags);
@@ -124,9 +124,9 @@ int main(int argc, char** argv) {
 
   return examples::run(app, argc, argv, [&] {
     if ((run ? read_config(folder) : presets.at(preset).config).recurrent) {
-      run ? translate_lines<GruModel>(folder, beams) : train<GruModel>(flags, preset);
+      run ? translate_lines<GruModel>(folder, beams) : train_model<GruModel>(flags, preset);
     } else {
-      run ? translate_lines<TransformerModel>(folder, beams) : train<TransformerModel>(flags, preset);
+      run ? translate_lines<TransformerModel>(folder, beams) : train_model<TransformerModel>(flags, preset);
     }
   });
 }

@@ -61,7 +61,7 @@ struct Vocabularies {
   std::vector<heed::Generated> search(const auto& step, auto& state, Index rows, Index beams) const {
     return heed::generate(
         [&](const heed::Tensor<Index>& last) { return head(step(target(last))); }, state,
-        std::vector<Index>(heed::to_size(rows), start),
+        std::vector(heed::to_size(rows), std::vector<Index>{start}),
         {.max_new_tokens = config.max_tokens + 1, .end_ids = {end}, .suppressed_ids = {pad, start}, .beams = beams});
   }
 };

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "heed/generate.hpp"
 #include "support/tensors.hpp"
 
@@ -7,6 +9,12 @@ using namespace heed::testing;
 namespace {
 
 using Tokens = std::vector<Index>;
+
+std::vector<Tokens> one_each(const Tokens& tokens) {
+  std::vector<Tokens> prompts(tokens.size());
+  std::transform(tokens.begin(), tokens.end(), prompts.begin(), [](Index token) { return Tokens{token}; });
+  return prompts;
+}
 
 struct LanguageModel {
   nn::Embedding<float> embed{4, 8};
@@ -31,7 +39,7 @@ struct LanguageModel {
     const auto step = [&](const Tensor<Index>& last) {
       return head(body(position(embed(last), tensor(cache.lengths()).unsqueeze(1)), {.causal = true, .cache = &cache}));
     };
-    return generate(step, cache, prompts.select(1, -1).to_vector(), options);
+    return generate(step, cache, one_each(prompts.select(1, -1).to_vector()), options);
   }
 };
 
@@ -48,8 +56,8 @@ double best_by_trying_all(const LanguageModel& model, Tokens tokens, Index room)
 /// A model whose next token depends on the last alone, with these probabilities.
 std::vector<Generated> walk(const Tensor<float>& probabilities, const Tokens& starts, const GenerateOptions& options) {
   nn::KeyValueCache<float> cache;
-  return generate([&](const Tensor<Index>& last) { return embedding(last, log(probabilities)); }, cache, starts,
-                  options);
+  return generate([&](const Tensor<Index>& last) { return embedding(last, log(probabilities)); }, cache,
+                  one_each(starts), options);
 }
 
 }  // namespace
@@ -125,4 +133,49 @@ TEST_CASE("beams find what greedy decoding misses, and any end mark stops a sequ
   CHECK(walk(probabilities, {}, {}).empty());
   CHECK_ERROR("beams must be from 1 to 1024, got 0", walk(probabilities, {0}, {.beams = 0}));
   CHECK_ERROR("the model gave NaN", walk(-probabilities, {0}, {}));
+}
+
+TEST_CASE("top-p keeps the fewest tokens that reach it, and always one") {
+  manual_seed(0);
+  for (const auto& [top_p, kept] : {std::pair(0.75, 2U), {0.8, 3U}, {1.0, 4U}, {0.0, 1U}}) {
+    std::set<Index> seen;
+    for (const Generated& one : walk(tensor({{0.5, 0.25, 0.125, 0.125}}), Tokens(200, 0),
+                                     {.max_new_tokens = 1, .temperature = 1, .top_p = top_p}))
+      seen.insert(one.tokens.at(0));
+    CHECK(seen.size() == kept);
+  }
+  std::set<Index> seen;
+  for (const Generated& one :
+       walk(full({1, 200}, 0.005), Tokens(2000, 0), {.max_new_tokens = 1, .temperature = 1, .top_p = 0.5}))
+    seen.insert(one.tokens.at(0));
+  CHECK(seen.size() == 100);
+}
+
+TEST_CASE("a repetition penalty of 2 halves 4 and doubles -4, once, before the user's processors") {
+  std::vector<float> seen;
+  const LogitsProcessor forbid_best = [&](const Continuation&, std::span<float> scores) {
+    seen.assign(scores.begin(), scores.end());
+    scores[2] = -std::numeric_limits<float>::infinity();
+  };
+  nn::KeyValueCache<float> cache;
+  const auto results = generate([](const Tensor<Index>&) { return tensor({{4, -4, 3}}); }, cache, {{0, 1, 1}},
+                                {.max_new_tokens = 1, .repetition_penalty = 2, .processors = {forbid_best}});
+  CHECK(seen == std::vector<float>{2, -8, 3});
+  CHECK(results[0].tokens == Tokens{0});
+}
+
+TEST_CASE("tokens are streamed, and a sequence stops when it is told to") {
+  const Tensor<float> cycle = tensor({{0.1, 0.8, 0.1}, {0.1, 0.1, 0.8}, {0.8, 0.1, 0.1}});
+  for (const Index beams : {1, 2}) {
+    std::vector<Tokens> streamed(2);
+    const auto results =
+        walk(cycle, {0, 1},
+             {.max_new_tokens = 5,
+              .beams = beams,
+              .should_stop = [](const Continuation& sequence) { return sequence.tokens.back() == 0; },
+              .on_token = [&](Index index, Index token) { streamed[to_size(index)].push_back(token); }});
+    CHECK(streamed == std::vector<Tokens>{{1, 2, 0}, {2, 0}});
+    CHECK(results[1].tokens == streamed[1]);
+  }
+  CHECK_ERROR("index 9 is out of range for size 3", walk(cycle, {0}, {.suppressed_ids = {9}}));
 }

@@ -2,19 +2,10 @@
 
 // The state of a beam search. Greedy decoding and sampling are searches with one beam.
 
+#include "heed/generate/options.hpp"
 #include "heed/ops.hpp"
 
 namespace heed {
-
-struct GenerateOptions {
-  Index max_new_tokens = 64;
-  std::vector<Index> end_ids{};         ///< Any of these ends a sequence.
-  std::vector<Index> suppressed_ids{};  ///< These are never chosen.
-  Index beams = 1;
-  double length_penalty = 1;  ///< A score is the sum of log-probabilities over the length to this power.
-  double temperature = 0;     ///< If positive, tokens are sampled, with the logits divided by this. It needs one beam.
-  Index top_k = 0;            ///< If positive, only that many of the likeliest tokens can be sampled.
-};
 
 struct Generated {
   std::vector<Index> tokens{};                              ///< The new ones, without the end mark.
@@ -27,35 +18,42 @@ namespace detail {
 class BeamSearch {
  public:
   struct Beam {
-    std::vector<Index> tokens{};
+    std::vector<Index> tokens{};  // With the prompt.
     double log_probability = 0;
     Index row = 0;  // The row of the last step that it continues.
   };
 
   /// Those still growing, best first. None are left once the search is over.
-  std::vector<Beam> beams{1};
+  std::vector<Beam> beams;
+
+  BeamSearch(Index index, const std::vector<Index>& prompt)
+      : beams{{prompt}}, index_(index), prompt_length_(std::ssize(prompt)) {}
+
+  Continuation continuation(const std::vector<Index>& tokens) const { return {index_, tokens, prompt_length_}; }
 
   /// Extends the beams, which are the rows from `first_row` on, by their likeliest tokens.
   void advance(const TopK<float>& top, Index first_row, const GenerateOptions& options) {
     const auto width = to_size(options.beams);
-    const Index length = std::ssize(beams[0].tokens) + 1;
+    const Index length = std::ssize(beams[0].tokens) - prompt_length_ + 1;
     const auto score = [&](double sum) { return sum / std::pow(static_cast<double>(length), options.length_penalty); };
     std::vector<Beam> next;
     for (std::size_t rank = 0; const Candidate& candidate : candidates(top, first_row)) {
       const bool ends = std::count(options.end_ids.begin(), options.end_ids.end(), candidate.token) > 0;
-      if (rank++ >= width && ends) continue;
       std::vector<Index> tokens = beams[to_size(candidate.row - first_row)].tokens;
       if (!ends) tokens.push_back(candidate.token);
-      if (ends || length == options.max_new_tokens) {
-        finish({std::move(tokens), score(candidate.log_probability)}, width);
-      } else {
+      if (!ends && width == 1 && options.on_token) options.on_token(index_, candidate.token);
+      if (!ends && length < options.max_new_tokens &&
+          !(options.should_stop && options.should_stop(continuation(tokens)))) {
         next.push_back({std::move(tokens), candidate.log_probability, candidate.row});
+      } else if (rank < width) {
+        finish({{tokens.begin() + prompt_length_, tokens.end()}, score(candidate.log_probability)}, width);
       }
-      if (next.size() == width) break;
+      ++rank;
+      if (next.size() == width || width == 1) break;
     }
     // As in transformers, the search stops when the best beam, scored now, would not displace a finished one.
-    const bool hopeless =
-        !next.empty() && finished_.size() == width && score(next[0].log_probability) <= finished_.back().score;
+    const bool hopeless = !next.empty() && finished_.size() == width &&
+                          (options.early_stopping || score(next[0].log_probability) <= finished_.back().score);
     beams = hopeless ? std::vector<Beam>() : std::move(next);
   }
 
@@ -91,6 +89,8 @@ class BeamSearch {
     finished_.resize(std::min(finished_.size(), width));
   }
 
+  Index index_;
+  Index prompt_length_;
   std::vector<Generated> finished_;  // Best first.
 };
 

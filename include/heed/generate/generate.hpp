@@ -3,6 +3,7 @@
 // The one decoding loop.
 
 #include "heed/generate/beam_search.hpp"
+#include "heed/generate/rules.hpp"
 
 namespace heed {
 
@@ -12,44 +13,54 @@ concept DecodingState = requires(State& state, std::span<const Index> rows) { st
 
 namespace detail {
 
-/// The tokens that may extend each row of log-probabilities.
-inline TopK<float> candidate_tokens(const Tensor<float>& scores, const GenerateOptions& options) {
+/// The tokens that may extend each beam, with their log-probabilities.
+inline TopK<float> candidate_tokens(const Tensor<float>& logits, const std::vector<BeamSearch>& searches,
+                                    const GenerateOptions& options) {
+  Tensor<float> scores = options.beams > 1 ? log_softmax(logits) : logits.clone();
   const Index vocabulary = scores.size(1);
-  // Even if every end mark is among a beam's best, enough others remain.
-  if (options.temperature == 0) return topk(scores, std::min(options.beams + std::ssize(options.end_ids), vocabulary));
-  Tensor<float> allowed = scores;
-  if (options.top_k > 0) {
-    const TopK<float> best = topk(scores, std::min(options.top_k, vocabulary));
-    allowed = scatter(full(scores.shape(), -kernels::infinity<float>), 1, best.indices, best.values);
+  const auto row_of = [vocabulary](Tensor<float>& all, Index row) {
+    return std::span(all.mutable_data() + row * vocabulary, to_size(vocabulary));
+  };
+  for (Index row = 0; const BeamSearch& search : searches) {
+    for (const auto& beam : search.beams) apply_rules(search.continuation(beam.tokens), options, row_of(scores, row++));
   }
-  // The argmax after adding Gumbel noise is a sample from the softmax.
-  const Tensor<Index> sampled = argmax(allowed - log(-log(heed::rand(scores.shape()))) * options.temperature, 1, true);
-  return {gather(scores, 1, sampled), sampled};
+  if (options.beams == 1) scores = log_softmax(scores);
+  // Even if all of a beam's best end there, enough others remain.
+  if (options.temperature == 0)
+    return topk(scores, std::min(2 * options.beams + std::ssize(options.end_ids), vocabulary));
+  const RandomKey key = next_random_key();
+  std::vector<Index> sampled(to_size(scores.size(0)));
+  for (Index row = 0; Index & token : sampled) {
+    token = sample(row_of(scores, row), options, key.uniform(row));
+    ++row;
+  }
+  const Tensor<Index> tokens = tensor(sampled).unsqueeze(1);
+  return {gather(scores, 1, tokens), tokens};
 }
 
 }  // namespace detail
 
-/// Continues each of a batch of sequences from its last token. `step(tokens)` takes [rows, 1], passes them through
-/// the model with `state`, and gives the next token's logits, [rows, vocabulary] or [rows, 1, vocabulary].
-/// Rows change from step to step, as beams branch and sequences end; the state follows them.
+/// Continues each of a batch of prompts, whose state has seen all but their last tokens. `step(tokens)` takes
+/// [rows, 1], passes them through the model with `state`, and gives the next token's logits, [rows, vocabulary] or
+/// [rows, 1, vocabulary]. Rows change from step to step, as beams branch and sequences end; the state follows them.
 template <DecodingState State>
 std::vector<Generated> generate(FunctionRef<Tensor<float>(const Tensor<Index>&)> step, State& state,
-                                std::vector<Index> last_tokens, const GenerateOptions& options = {}) {
-  require(1 <= options.beams && options.beams <= 1024, "generate: beams must be from 1 to 1024, got ", options.beams);
-  require(options.max_new_tokens >= 0, "generate: max_new_tokens must not be negative, got ", options.max_new_tokens);
-  require(options.temperature == 0 || (options.temperature > 0 && options.beams == 1),
-          "generate: a temperature must be 0, or positive with one beam, got ", options.temperature, " with ",
-          options.beams);
+                                const std::vector<std::vector<Index>>& prompts, const GenerateOptions& options = {}) {
+  options.validate();
   const auto guard = no_grad();
-  std::vector<detail::BeamSearch> searches(last_tokens.size());
+  std::vector<detail::BeamSearch> searches;
+  std::vector<Index> last_tokens;
+  for (const std::vector<Index>& prompt : prompts) {
+    require(!prompt.empty(), "generate: each prompt must have a token, got none in prompt ", searches.size());
+    searches.emplace_back(std::ssize(searches), prompt);
+    last_tokens.push_back(prompt.back());
+  }
   for (Index length = 0; length < options.max_new_tokens && !last_tokens.empty(); ++length) {
     const Index rows = std::ssize(last_tokens);
     const Tensor<float> logits = step(tensor(last_tokens, {rows, 1}));
     require(logits.dim() >= 2 && logits.shape().numel(0, logits.dim() - 1) == rows, "generate: expected logits for ",
             rows, " rows, got shape ", logits.shape());
-    const Tensor<float> scores = log_softmax(logits.flatten(0, -2));
-    for (const Index id : options.suppressed_ids) scores.select(1, id).fill_(-kernels::infinity<float>);
-    const TopK<float> top = detail::candidate_tokens(scores, options);
+    const TopK<float> top = detail::candidate_tokens(logits.flatten(0, -2), searches, options);
 
     std::vector<Index> kept_rows;
     last_tokens.clear();
@@ -62,9 +73,12 @@ std::vector<Generated> generate(FunctionRef<Tensor<float>(const Tensor<Index>&)>
     }
     state.select(kept_rows);
   }
-  std::vector<Generated> results(searches.size());
-  std::transform(searches.begin(), searches.end(), results.begin(),
-                 [](const detail::BeamSearch& search) { return search.best(); });
+  std::vector<Generated> results;
+  for (const detail::BeamSearch& search : searches) {
+    const Generated& best = results.emplace_back(search.best());
+    if (options.beams == 1 || !options.on_token) continue;
+    for (const Index token : best.tokens) options.on_token(std::ssize(results) - 1, token);
+  }
   return results;
 }
 
