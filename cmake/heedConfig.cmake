@@ -1,5 +1,5 @@
 # find_package(heed) gives heed::heed, heed::native and heed::compiled, and needs Eigen alone.
-# The COMPONENTS io, text, data and train bring their own dependencies.
+# The COMPONENTS io, hub, text, data, pretrained and train bring their own dependencies.
 
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
@@ -17,6 +17,10 @@ if(heed_FIND_COMPONENTS)
   if(NOT heed_FIND_COMPONENTS STREQUAL "io")
     include(${CMAKE_CURRENT_LIST_DIR}/text_libraries.cmake)
     include(${CMAKE_CURRENT_LIST_DIR}/heedTextTargets.cmake)
+  endif()
+  if(hub IN_LIST heed_FIND_COMPONENTS OR pretrained IN_LIST heed_FIND_COMPONENTS)
+    find_dependency(CURL 7.87)
+    include(${CMAKE_CURRENT_LIST_DIR}/heedHubTargets.cmake)
   endif()
 endif()
 

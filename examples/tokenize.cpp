@@ -4,9 +4,8 @@
 //   tokenize train --data book.txt --out my-tokenizer
 
 #include "common/program.hpp"
-#include "heed/data/lines.hpp"
-#include "heed/io/hub.hpp"
-#include "heed/text/tokenizer.hpp"
+#include "common/stdin_lines.hpp"
+#include "heed/pretrained/tokenizer_files.hpp"
 #include "heed/text/training.hpp"
 
 namespace {
@@ -67,12 +66,10 @@ void decode(const heed::Tokenizer& tokenizer, const std::vector<std::string>& li
 
 void answer_stdin(const Flags& flags) {
   if (flags.model.empty()) throw CLI::RequiredError("--model");
-  const auto tokenizer = heed::Tokenizer::load(heed::ModelFiles(flags.model).get("tokenizer.json"));
-  heed::LineStream input(STDIN_FILENO, "stdin");
-  // Lines are answered as they arrive: one by one from a terminal, and by the hundred from a file.
-  for (std::vector<std::string> lines; std::cout.flush() && !(lines = input.next_lines()).empty();) {
+  const auto tokenizer = heed::load_tokenizer(heed::ModelFiles(flags.model, {.show_progress = true}));
+  examples::for_stdin_lines([&](const std::vector<std::string>& lines) {
     flags.decode ? decode(tokenizer, lines, flags) : encode(tokenizer, lines, flags);
-  }
+  });
 }
 
 // Byte-pair encoding starts from the 256 bytes, and makes a new token of the most frequent pair until it has enough.
@@ -98,7 +95,7 @@ int main(int argc, char** argv) {
   Flags flags;
   CLI::App app("Prints a JSON array of token ids for each line of stdin.");
   examples::add_threads_flag(app);
-  app.add_option("--model", flags.model, "A folder or a Hugging Face name, with a tokenizer.json");
+  app.add_option("--model", flags.model, "A folder or a Hugging Face name");
   CLI::Option* details = app.add_flag("--details", flags.details, "Also print tokens, byte offsets, words and text");
   app.add_flag("--decode", flags.decode, "Read arrays of ids, and print their text")->excludes(details);
   app.add_flag("--json", flags.json, "Each text is a JSON string, which can hold line breaks");

@@ -1,7 +1,9 @@
 heed_dependency(doctest)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib) # For a mock of the hub.
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
-heed_program(heed_tests SOURCES main.cpp ${test_sources} LIBRARIES heed::compiled heed::train doctest::doctest)
+heed_program(heed_tests SOURCES main.cpp ${test_sources} LIBRARIES heed::compiled heed::train heed::pretrained doctest::doctest
+             PkgConfig::httplib)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(heed_tests PRIVATE .)
 target_compile_definitions(heed_tests PRIVATE HEED_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
@@ -20,9 +22,11 @@ add_test(NAME examples/from_scratch COMMAND from_scratch)
 if(CMAKE_BUILD_TYPE STREQUAL Release) # These train for real, which takes too long without optimisation.
   add_test(NAME examples/first_model COMMAND first_model)
   set_tests_properties(examples/first_model PROPERTIES PASS_REGULAR_EXPRESSION "step 400  loss 0.0")
-  foreach(example translate language_model)
+  foreach(example translate language_model tokenize)
     add_test(NAME examples/${example} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/${example}.sh $<TARGET_FILE:${example}>)
   endforeach()
+  add_test(NAME examples/pretrained COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/programs/pretrained.py ${PROJECT_BINARY_DIR}/examples)
+  set_tests_properties(examples/pretrained PROPERTIES SKIP_RETURN_CODE 77)
   add_test(NAME package COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/package.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER}
                                 $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>)
 endif()

@@ -36,6 +36,12 @@ inline File open_file(const Path& path, const char* mode) {
   return file;
 }
 
+inline void create_folder(const Path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  require(!error, path.string(), ": cannot create the folder: ", error.message());
+}
+
 }  // namespace detail
 
 /// All the bytes of a file or pipe.

@@ -86,9 +86,7 @@ class Cache {
 
   /// The path, once the folders above it exist.
   static Path with_folders(const Path& path) {
-    std::error_code error;
-    std::filesystem::create_directories(path.parent_path(), error);
-    require(!error, path.parent_path().string(), ": cannot create: ", error.message());
+    create_folder(path.parent_path());
     return path;
   }
 

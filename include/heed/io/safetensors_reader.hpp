@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <bit>
@@ -21,6 +22,7 @@ class SafetensorsReader {
   explicit SafetensorsReader(const Path& path) : path_(path), file_(detail::open_file(path, "rb")) {
     struct stat status{};
     detail::require_io(::fstat(::fileno(file_.get()), &status) == 0, path, "read");
+    size_ = status.st_size;
     char start[8];
     read_bytes(0, sizeof start, start);
     check(std::string_view(start, sizeof start) != "version ",
@@ -67,6 +69,22 @@ class SafetensorsReader {
     if (dtype == "I8") return read_as<T, std::int8_t>(found);
     check(dtype == "U8" || dtype == "BOOL", "\"", name, "\" has type ", dtype, ", which heed does not read");
     return read_as<T, std::uint8_t>(found);
+  }
+
+  /// As `read`, but floats that are aligned in the file stay there, and take memory of their own only where they are
+  /// changed. The file never changes through them. While they live it may be replaced, but not rewritten in place.
+  Tensor<float> map(const std::string& name) {
+    const Entry& found = entry(name);
+    if (found.dtype != "F32" || found.begin % Index{sizeof(float)} != 0) return read(name);
+    if (!mapping_) {
+      void* bytes = ::mmap(nullptr, to_size(size_), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                           ::fileno(file_.get()), 0);
+      detail::require_io(bytes != MAP_FAILED, path_, "map");
+      mapping_.reset(bytes, [size = to_size(size_)](void* start) { ::munmap(start, size); });
+    }
+    auto storage =
+        std::make_shared<detail::Storage>(static_cast<std::byte*>(mapping_.get()) + found.begin, true, mapping_);
+    return detail::TensorAccess::make<float>(std::move(storage), found.shape, contiguous_strides(found.shape));
   }
 
  private:
@@ -155,6 +173,8 @@ class SafetensorsReader {
 
   Path path_;
   detail::File file_;
+  Index size_ = 0;
+  std::shared_ptr<void> mapping_;
   std::map<std::string, Entry> entries_;
   std::map<std::string, std::string> metadata_;
 };

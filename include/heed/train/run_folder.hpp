@@ -19,9 +19,7 @@ class RunFolder {
   explicit RunFolder(Path path, const RunOptions& options = {}) : path_(std::move(path)), settings_(options.settings) {
     require(!options.resume || !options.overwrite, path_.string(), ": a run cannot both resume and overwrite");
     require(settings_.is_object(), path_.string(), ": the settings must be a JSON object, got ", settings_);
-    std::error_code error;
-    std::filesystem::create_directories(path_, error);
-    require(!error, path_.string(), ": cannot create the folder: ", error.message());
+    detail::create_folder(path_);
     lock_ = detail::open_file(path_, "re");
     require(::flock(::fileno(lock_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK, path_.string(),
             ": another trainer is using this folder");

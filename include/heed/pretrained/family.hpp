@@ -1,0 +1,83 @@
+#pragma once
+
+// What a family of models provides: a network for a config, and the names that its checkpoints give the weights.
+
+#include "heed/pretrained/config.hpp"
+#include "heed/pretrained/network.hpp"
+
+namespace heed {
+
+/// The name of a module or tensor in heed, and in a checkpoint. `#` stands for a layer's number in both.
+struct WeightName {
+  std::string ours;
+  std::string theirs;
+  bool transposed = false;  ///< The checkpoint has its matrix as [in, out].
+  Index part = 0;           ///< Which of the `parts` it is, if the checkpoint joins several along their outputs.
+  Index parts = 1;
+  bool row = false;  ///< The checkpoint has its vector as [1, size].
+};
+
+/// A network whose weights take no memory yet, and where a checkpoint keeps them.
+struct Blueprint {
+  Network network;
+  /// transformers' class without a head, less "Model": "Bert".
+  std::string class_stem;
+  /// What a checkpoint with a head puts before the `names`, such as "bert.". Files may leave it out.
+  std::string prefix;
+  /// The longest match counts. Where several are as long, the first is written, and any is read.
+  std::vector<WeightName> names;
+  /// These take no prefix.
+  std::vector<WeightName> head_names{};
+  /// The ends of names that a checkpoint may have in its layers without being used.
+  std::vector<std::string> ignored{};
+  /// The most tokens in a sequence, if the model has a limit.
+  std::optional<Index> max_length = network.embedding.max_length();
+
+  /// Adds the names of a block's parts, for all the layers of a stack.
+  void name_layers(const std::string& ours, const std::string& theirs, const std::vector<WeightName>& parts) {
+    for (WeightName part : parts) {
+      part.ours = ours + part.ours;
+      part.theirs = theirs + part.theirs;
+      names.push_back(part);
+    }
+  }
+};
+
+/// What a family is asked to build.
+struct Request {
+  const Config& config;
+  Task task;
+  Index labels;
+
+  /// How many numbers the head gives for a token or a text, unless it is a language model's.
+  Index outputs() const { return task == Task::multiple_choice ? 1 : task == Task::question_answering ? 2 : labels; }
+
+  /// A layer of a head, started as transformers starts it.
+  nn::Linear<float> linear(Index in, Index out, bool bias = true) const {
+    return {in, out, {bias, config.number("initializer_range", 0.02)}};
+  }
+
+  /// A language model's last layer, which is the token embedding if the config ties them.
+  nn::Linear<float> vocabulary_head(const Network& network, bool bias, bool tied_by_default = true) const {
+    const Tensor<float>& table = network.embedding.tokens.weight;
+    nn::Linear<float> head = linear(table.size(1), table.size(0), bias);
+    if (config.flag("tie_word_embeddings", tied_by_default)) head.weight = table;
+    return head;
+  }
+
+  /// Gives the model a head of dropout and one linear layer.
+  void plain_head(Blueprint& model, Index width, double dropout, const std::string& name, bool bias = true) const {
+    model.network.head.dropout = dropout;
+    model.network.head.out = linear(width, outputs(), bias);
+    model.head_names.push_back({"head.out", name});
+  }
+
+  [[noreturn]] void no_such_head() const {
+    fail("model_type = ", config["model_type"].json(), " has no head for this task");
+  }
+};
+
+/// Builds the network that a config describes. Any option that would change the result must be obeyed or refused.
+using Family = std::function<Blueprint(const Request&)>;
+
+}  // namespace heed
