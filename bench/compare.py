@@ -10,81 +10,22 @@ import os
 import statistics
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import Path
 
 import groups
+import inference_group
 import measure
-from measure import BenchmarkError, Contestant, Measurement
+import pretrained_group
+from comparison import Comparison
+from measure import BenchmarkError, Contestant
 from peers import workloads
-
-REQUIRED_SPEED_UP = 2
-SUFFICIENT_SHARE_OF_LIMIT = 0.8
 
 TRAINING_PEERS = {
     "torch-eager": ["peers.torch_step"],
     "torch-compile": ["peers.torch_step", "--compile"],
     "jax": ["peers.jax_step"],
 }
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """heed against the peers on one workload at one precision."""
-
-    workload: str
-    precision: str
-    heed: Measurement
-    peers: dict[str, Measurement]
-    limit_ms: float
-    in_mean: bool
-
-    @property
-    def fastest_peer(self) -> str:
-        return min(self.peers, key=lambda name: self.peers[name].ms)
-
-    @property
-    def speed_up(self) -> float:
-        return self.peers[self.fastest_peer].ms / self.heed.ms
-
-    @property
-    def share_of_limit(self) -> float:
-        return self.limit_ms / self.heed.ms
-
-    @property
-    def meets_rule(self) -> bool:
-        return self.speed_up >= REQUIRED_SPEED_UP or self.share_of_limit >= SUFFICIENT_SHARE_OF_LIMIT
-
-    @property
-    def leanest_peer_mb(self) -> float:
-        return min(peer.mb for peer in self.peers.values())
-
-    def record(self) -> dict[str, object]:
-        return {
-            "workload": self.workload,
-            "precision": self.precision,
-            "heed_ms": self.heed.ms,
-            "peer": self.fastest_peer,
-            "peer_ms": self.peers[self.fastest_peer].ms,
-            "limit_ms": self.limit_ms,
-            "heed_mb": self.heed.mb,
-            "peer_mb": self.leanest_peer_mb,
-            "peers": {name: asdict(peer) for name, peer in self.peers.items()},
-        }
-
-    def cells(self) -> dict[str, str]:
-        """The row of the table, by column heading."""
-        return {
-            "Workload": self.workload if self.in_mean else f"({self.workload})",
-            "Precision": self.precision,
-            "heed ms": f"{self.heed.ms:.1f}",
-            **{f"{name} ms": f"{peer.ms:.1f}" for name, peer in self.peers.items()},
-            "Speed-up": f"{self.speed_up:.2f}×",
-            "Of limit": f"{self.share_of_limit:.0%}",
-            "Rule": "met" if self.meets_rule else "missed",
-            "heed MB": f"{self.heed.mb:.0f}",
-            "Peer MB": f"{self.leanest_peer_mb:.0f}",
-        }
 
 
 def chosen_cases(program: str, names: list[str], options: argparse.Namespace) -> list[tuple[str, str]]:
@@ -125,6 +66,9 @@ def compare_training(options: argparse.Namespace) -> Iterator[Comparison]:
 
 GROUPS: dict[str, Callable[[argparse.Namespace], Iterator[Comparison | groups.Row]]] = {
     "training": compare_training,
+    "inference": inference_group.inference,
+    "perplexity": inference_group.perplexity,
+    "pretrained": pretrained_group.pretrained,
     "ops": groups.ops,
     "shapes": groups.shapes,
     "scaling": groups.scaling,
@@ -159,7 +103,8 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("group", nargs="?", choices=GROUPS, default="training")
     parser.add_argument("--json", action="store_true", help="print JSON lines in place of the table")
-    parser.add_argument("--workload", nargs="+", action="extend", metavar="NAME", help="of training; default: all")
+    parser.add_argument("--workload", nargs="+", action="extend", metavar="NAME", help="default: all")
+    parser.add_argument("--data", type=Path, metavar="DIR", help="the test sets, for pretrained models")
     parser.add_argument("--precision", choices=workloads.PRECISIONS, help="default: both")
     parser.add_argument("--threads", type=int, default=cores, metavar="N", help="default: %(default)s, every core")
     parser.add_argument("--rounds", type=int, default=2, metavar="N", help="the best counts; default: %(default)s")

@@ -3,6 +3,7 @@
 A child's peak memory starts at its parent's, so nothing here or in its importers may load a framework.
 """
 
+import contextlib
 import json
 import os
 import shlex
@@ -15,6 +16,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import IO, cast
 
 BENCH = Path(__file__).resolve().parent
 PROGRAMS = BENCH.parent / "build/release/bench"
@@ -44,6 +46,12 @@ def require_packages(*names: str) -> None:
         )
 
 
+def data_folder(path: Path | None) -> Path:
+    if path is None:
+        raise BenchmarkError("this group needs --data; docs/performance.md lists its files")
+    return path.resolve()
+
+
 def build(*targets: str, preset: str = "release") -> None:
     for arguments in (["--preset", preset], ["--build", "--preset", preset, "--target", *targets]):
         if subprocess.run(["cmake", *arguments], cwd=BENCH.parent, stdout=sys.stderr).returncode != 0:
@@ -65,12 +73,14 @@ def busy_seconds() -> float:
     return sum(user_nice_system) / os.sysconf("SC_CLK_TCK")
 
 
-def run(*arguments: object) -> tuple[str, float]:
+def run(*arguments: object, stdin: str = "") -> tuple[str, float]:
     """A command's output and its peak memory in MB. Its stderr is shown only if it fails."""
     command = [str(argument) for argument in arguments]
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start, busy_before = time.monotonic(), busy_seconds()
-        process = subprocess.Popen(command, cwd=BENCH, stdout=output, stderr=errors)
+        process = subprocess.Popen(command, cwd=BENCH, stdin=subprocess.PIPE, stdout=output, stderr=errors)
+        with contextlib.suppress(BrokenPipeError), cast(IO[bytes], process.stdin) as pipe:
+            pipe.write(stdin.encode())
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode != 0:
@@ -96,20 +106,25 @@ def heed_cases(program: str) -> set[str]:
     return {name.removesuffix(CASE_SUFFIX) for name in listing.split()}
 
 
-def measure_heed(program: str, case: str, threads: int, seconds: float, *flags: object) -> Measurement:
-    output, mb = run(
-        PROGRAMS / program,
-        *("--threads", threads, *flags),
-        f"--benchmark_filter=^{case}{CASE_SUFFIX}$",
-        f"--benchmark_repetitions={REPETITIONS}",
-        f"--benchmark_min_time={seconds / REPETITIONS}",
-        "--benchmark_format=json",
-    )
+def run_case(program: str, case: str, threads: int, *flags: object) -> tuple[list[dict[str, float]], float]:
+    """What each repetition of one of heed's cases reports, and the peak memory."""
+    only = (f"--benchmark_filter=^{case}/(real|manual)_time$", "--benchmark_format=json")
+    output, mb = run(PROGRAMS / program, "--threads", threads, *flags, *only)
     repetitions = [entry for entry in json.loads(output)["benchmarks"] if entry["run_type"] == "iteration"]
     for repetition in repetitions:
         if repetition.get("error_occurred"):
             raise BenchmarkError(f"{program} failed on {case}: {repetition['error_message']}")
+    return repetitions, mb
+
+
+def measure_heed(program: str, case: str, threads: int, seconds: float, *flags: object) -> Measurement:
+    timing = (f"--benchmark_repetitions={REPETITIONS}", f"--benchmark_min_time={seconds / REPETITIONS}")
+    repetitions, mb = run_case(program, case, threads, *flags, *timing)
     return Measurement(statistics.median(repetition["real_time"] for repetition in repetitions), mb)
+
+
+def heed_counter(program: str, case: str, counter: str, threads: int, *flags: object) -> float:
+    return run_case(program, case, threads, *flags, "--benchmark_min_time=0.001")[0][0][counter]
 
 
 def measure_peer(module: str, *arguments: object) -> Measurement:
