@@ -4,6 +4,7 @@
 //   translate train --data spa.txt --out runs/spanish
 //   translate run --model runs/spanish < english.txt
 
+#include "../common/stdin_lines.hpp"
 #include "../common/trainer_flags.hpp"
 #include "grammar.hpp"
 #include "translator.hpp"
@@ -89,15 +90,12 @@ void train_model(examples::TrainerFlags flags, const std::string& preset_name) {
   examples::print_figures(figures, folder);
 }
 
-/// Translates the lines that have arrived together, so that files go in batches and a person gets an answer at once.
 template <class Model>
 void translate_lines(const std::string& folder, Index beams) {
   const auto translator = Translator<Model>::load(folder);
-  heed::LineStream input(STDIN_FILENO, "stdin");
-  for (std::vector<std::string> lines; !(lines = input.next_lines()).empty() && std::cout;) {
+  examples::for_stdin_lines([&](const std::vector<std::string>& lines) {
     for (const std::string& translation : translator.translate(lines, beams)) std::cout << translation << '\n';
-    std::cout.flush();
-  }
+  });
 }
 
 }  // namespace

@@ -5,7 +5,7 @@ using namespace heed::testing;
 
 TEST_CASE("old names load: without the prefix, with gamma and beta, and beside buffers") {
   TinyCheckpoint bert("bert.MaskedLM");
-  for (auto [name, tensor] : std::exchange(bert.weights, {})) {
+  for (const auto& [name, tensor] : std::exchange(bert.weights, {})) {
     std::string old = name.substr(name.starts_with("bert.") ? 5 : 0);
     if (const auto norm = old.find("LayerNorm."); norm != std::string::npos)
       old = old.substr(0, norm + 10) + (old.ends_with("bias") ? "beta" : "gamma");

@@ -17,7 +17,7 @@ void attend_query(const Attention<T>& problem, const AttentionHead<Format>& head
   keys.count = std::max<Index>(keys.count, 0);
   Scratch<T> scratch;
   T* const scores = scratch.take(keys.count);
-  dot_rows<T>(head.by_key(problem.keys, keys), head.by_query(problem.queries, query).data, nullptr, scores);
+  dot_rows<1, T>(head.by_query(problem.queries, query), head.by_key(problem.keys, keys), {}, {scores, 1, keys.count});
   for (Index key = 0; problem.distance_bias.data != nullptr && key < keys.count; ++key)
     scores[key] += *head.by_distance(problem.distance_bias, keys.first + key, query.first) / problem.scale;
 

@@ -131,28 +131,26 @@ inline constexpr Index weights_per_task = 1 << 15;
 template <class T>
 void multiply_few_rows(const Product<T>& product) {
   const Matrix<const T> weight = product.right.transposed();
-  const Matrix<T> out = product.out;
+  const Index rows = product.out.rows;
   const Index depth = weight.columns;
-  const bool by_dots = out.rows <= 4 && product.left.column_stride == 1;
-  const detail::Buffer panels(by_dots ? 0 : right_size<Exact<T>>(depth, out.rows) * Index{sizeof(T)});
+  const bool by_dots = rows <= most_vectors<T> && product.left.column_stride == 1;
+  const detail::Buffer panels(by_dots ? 0 : right_size<Exact<T>>(depth, rows) * Index{sizeof(T)});
   if (!by_dots) write_panels<Exact<T>>(product.left.transposed(), panels.as<T>());
-  const Index step = by_dots ? lanes<T> : strip_rows;
-  parallel_for(out.columns, round_up(ceil_div(weights_per_task, depth), step), [&](Index begin, Index end) {
-    const Index stride = round_up(out.rows, lanes<T>);
-    T* const room = Scratch<T>().take(strip_rows * stride);
-    for (Index column = begin; column < end; column += step) {
-      const Matrix<const T> part = weight.row_block(column, std::min(step, end - column));
-      if (by_dots) {
-        for (Index row = 0; row < out.rows; ++row)
-          dot_rows(part, product.left.row(row), product.addend.at(row, column).data, out.row(row) + column);
-      } else {
-        const Matrix<T> turned{room, part.rows, out.rows, stride};
-        multiply<Exact<T>, T>({part.data, 0, part.row_stride, 1, true}, packed_right<Exact<T>>(panels.as<T>(), depth),
-                              depth, turned);
-        transpose<T>(turned, out.column_block(column, part.rows), product.addend.at(0, column));
-      }
+  const Index stride = round_up(rows, lanes<T>);
+  const Index grain = round_up(ceil_div(weights_per_task, depth), strip_rows);
+  parallel_for(weight.rows, grain, [&](Index begin, Index end) {
+    const Matrix<const T> part = weight.row_block(begin, end - begin);
+    const Matrix<T> out = product.out.column_block(begin, part.rows);
+    const Addend<T> addend = product.addend.at(0, begin);
+    if (by_dots) {
+      (rows == 1 ? dot_rows<1, T> : dot_rows<most_vectors<T>, T>)(product.left, part, addend, out);
+    } else {
+      const Matrix<T> turned{Scratch<T>().take(part.rows * stride), part.rows, rows, stride};
+      multiply<Exact<T>, T>({part.data, strip_rows * part.row_stride, part.row_stride, 1, true},
+                            packed_right<Exact<T>>(panels.as<T>(), depth), depth, turned);
+      transpose<T>(turned, out, addend);
     }
-    if (product.finish) product.finish({0, out.rows, begin, end - begin});
+    if (product.finish) product.finish({0, rows, begin, part.rows});
   });
 }
 

@@ -1,34 +1,46 @@
 #pragma once
 
-// Products of one vector and a matrix whose rows are contiguous. A tile would fill one lane of each register with them.
+// Products of a few vectors and a matrix, all with contiguous rows. A tile would leave most lanes empty with them.
 // They wait for memory, so each fetches the rows that come next.
 
 #include "heed/kernels/matrix.hpp"
 
 namespace heed::kernels::inline HEED_ISA {
 
-/// out[r] = matrix[r] . vector + addend[r]. The addend may be null.
-/// A register's worth of rows goes side by side, and their sums come out in one register.
+/// The most vectors for which `dot_rows` is the faster way.
 template <class T>
-void dot_rows(Matrix<const T> matrix, const T* vector, const T* addend, T* out) {
-  for_vecs<T>(matrix.rows, [&](auto rows) {
+inline constexpr Index most_vectors = std::min<Index>(lanes<T>, 4);
+
+/// out = vectors * matrix^T + addend, for at most `Count` vectors.
+/// A register's worth of dot products goes side by side, and their sums come out in one register.
+template <Index Count, class T>
+void dot_rows(Matrix<const T> vectors, Matrix<const T> matrix, Addend<T> addend, Matrix<T> out) {
+  constexpr Index height = lanes<T> / Count;
+  const bool without_gaps = matrix.row_stride == matrix.columns;
+  for (Index first = 0; first < matrix.rows; first += height) {
+    const Index rows = std::min(height, matrix.rows - first);
+    const T* ahead = matrix.row(first + lanes<T>);
     Vec<T> dots[lanes<T>] = {};
-    const T* const first = matrix.row(rows.first);
-    const T* ahead = first + lanes<T> * matrix.row_stride;
-    const bool without_gaps = matrix.row_stride == matrix.columns;
     for_vecs<T>(matrix.columns, [&](auto at) __attribute__((always_inline)) {
-      const Vec<T> factor = at.load(vector);
 #pragma GCC unroll 16
-      for (Index row = 0; row < lanes<T>; ++row) {
+      for (Index row = 0; row < height; ++row) {
         __builtin_prefetch(ahead + row * (without_gaps ? lanes<T> : matrix.row_stride));
-        dots[row] = fma(factor, at.load(first + std::min(row, rows.count - 1) * matrix.row_stride), dots[row]);
+        const Vec<T> weights = at.load(matrix.row(first + std::min(row, rows - 1)));
+#pragma GCC unroll 4
+        for (Index i = 0; i < Count; ++i)
+          dots[i * height + row] =
+              fma(weights, at.load(vectors.row(std::min(i, vectors.rows - 1))), dots[i * height + row]);
       }
-      ahead += without_gaps ? lanes<T> * lanes<T> : lanes<T>;
+      ahead += without_gaps ? height * lanes<T> : lanes<T>;
     });
-    Vec<T> sums = addend ? rows.load(addend) : Vec<T>{};
+    Vec<T> sums{};
     transpose_square<T>([&](Index row) { return dots[row]; }, [&](Index, Vec<T> lane) { sums += lane; });
-    rows.store(out, sums);
-  });
+    for (Index i = 0; i < vectors.rows; ++i) {
+      const T* const added = addend.at(i, first).data;
+      for (Index row = 0; row < rows; ++row)
+        out.row(i)[first + row] = sums[i * height + row] + (added ? added[row] : 0);
+    }
+  }
 }
 
 /// out = weights * matrix.

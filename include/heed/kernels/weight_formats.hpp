@@ -106,7 +106,7 @@ struct IntegerWeights {
     for (Index i = 0; i < group_depth; i += lanes<float>) {
       const Ints whole = __builtin_convertvector(rounded(load(group + i) * inverse), Ints);
       const auto bytes = [all = Vec<std::int8_t>(whole)]<int... Number>(std::integer_sequence<int, Number...>) {
-        return __builtin_shufflevector(all, all, (4 * Number % vec_bytes)...);
+        return __builtin_shufflevector(all, all, (Index{4} * Number % vec_bytes)...);
       }(std::make_integer_sequence<int, vec_bytes>{});
       std::memcpy(word + i / 4, &bytes, lanes<float>);
       total += whole;
