@@ -1,4 +1,4 @@
 // The one source file of `heed::compiled`. See "heed/ops/precompiled.hpp".
 
 #define HEED_COMPILING
-#include "heed/ops.hpp"
+#include "heed/nn.hpp"

@@ -104,7 +104,7 @@ struct IntegerWeights {
     const float inverse = peak > 1e-30F && std::isfinite(peak) ? 127 / peak : 0;
     Ints total{};
     for (Index i = 0; i < group_depth; i += lanes<float>) {
-      const Ints whole = __builtin_convertvector(rounded(load(group + i) * inverse), Ints);
+      const Ints whole = __builtin_convertvector(inverse > 0 ? rounded(load(group + i) * inverse) : Vec<float>{}, Ints);
       const auto bytes = [all = Vec<std::int8_t>(whole)]<int... Number>(std::integer_sequence<int, Number...>) {
         return __builtin_shufflevector(all, all, (Index{4} * Number % vec_bytes)...);
       }(std::make_integer_sequence<int, vec_bytes>{});

@@ -47,11 +47,7 @@ struct Stack : MoveOnly {
   RelativePositions<T> positions;
   bool recompute;
 
-  Stack(Index count, const TransformerOptions& options) : recompute(options.recompute) {
-    require(count > 0, "Transformer: a stack needs at least one layer, got ", count);
-    while (std::ssize(layers) < count) layers.emplace_back(options);
-    if (options.final_norm) norm = Block<T>::make_norm(options);
-  }
+  Stack(Index count, const TransformerOptions& options);
 
   static void members(auto& self, auto&& visit) {
     visit("positions", self.positions);
@@ -59,27 +55,38 @@ struct Stack : MoveOnly {
     visit("norm", self.norm);
   }
 
-  Packed<T> forward(Packed<T> x, BlockContext<T> context, KeyValueCache<T>* cache = nullptr) const {
-    require(cache == nullptr || context.weights == nullptr,
-            "Transformer: attention weights cannot be had with a cache");
-    context.self.positions = positions(x.padding, cache ? cache->lengths() : std::vector<Index>());
-    for (std::size_t i = 0; i < layers.size(); ++i) {
-      if (!recompute || cache != nullptr || context.weights != nullptr) {
-        x = layers[i].forward(std::move(x), context, cache, i);
-      } else {
-        x.tokens = heed::recompute([x, context, layer = &layers[i], alive = std::weak_ptr(alive_)] {
-          require(!alive.expired(), "the model must outlive backward");
-          return layer->forward(x, context).tokens;
-        });
-      }
-      if (context.after_layer) context.after_layer(i, x.tokens);
-    }
-    return norm ? x.with((*norm)(x.tokens)) : x;
-  }
+  Packed<T> forward(Packed<T> x, BlockContext<T> context, KeyValueCache<T>* cache = nullptr) const;
 
  private:
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
+
+// These two stand outside the class, so that they are not inline and `heed::compiled` can build them once.
+
+template <Real T, class Layer>
+Stack<T, Layer>::Stack(Index count, const TransformerOptions& options) : recompute(options.recompute) {
+  require(count > 0, "Transformer: a stack needs at least one layer, got ", count);
+  while (std::ssize(layers) < count) layers.emplace_back(options);
+  if (options.final_norm) norm = Block<T>::make_norm(options);
+}
+
+template <Real T, class Layer>
+Packed<T> Stack<T, Layer>::forward(Packed<T> x, BlockContext<T> context, KeyValueCache<T>* cache) const {
+  require(cache == nullptr || context.weights == nullptr, "Transformer: attention weights cannot be had with a cache");
+  context.self.positions = positions(x.padding, cache ? cache->lengths() : std::vector<Index>());
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    if (!recompute || cache != nullptr || context.weights != nullptr) {
+      x = layers[i].forward(std::move(x), context, cache, i);
+    } else {
+      x.tokens = heed::recompute([x, context, layer = &layers[i], alive = std::weak_ptr(alive_)] {
+        require(!alive.expired(), "the model must outlive backward");
+        return layer->forward(x, context).tokens;
+      });
+    }
+    if (context.after_layer) context.after_layer(i, x.tokens);
+  }
+  return norm ? x.with((*norm)(x.tokens)) : x;
+}
 
 template <class Body, class T>
 Tensor<T> encode(const char* op, const Body& body, const Tensor<T>& x, const EncoderInputs<T>& inputs) {
@@ -118,6 +125,9 @@ struct TransformerDecoderLayer : Block<T> {
     return detail::decode("TransformerDecoderLayer", *this, x, memory, inputs);
   }
 };
+
+HEED_PRECOMPILED_CLASS(detail::Stack<float, TransformerEncoderLayer<float>>);
+HEED_PRECOMPILED_CLASS(detail::Stack<float, TransformerDecoderLayer<float>>);
 
 /// `encoder_layers` layers, each with its own random weights.
 template <Real T = float>

@@ -31,6 +31,7 @@
   HEED_PRECOMPILED(detail::normalize<T>);                \
   HEED_PRECOMPILED(softmax<T>);                          \
   HEED_PRECOMPILED(log_softmax<T>);                      \
+  HEED_PRECOMPILED(mse_loss<T>);                         \
   HEED_PRECOMPILED(cross_entropy<T>);                    \
   HEED_PRECOMPILED(linear_cross_entropy<T>)
 
