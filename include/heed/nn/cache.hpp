@@ -53,6 +53,10 @@ class AttentionCache {
     sequences_.ranges = std::move(ranges);
   }
 
+  void truncate(Index length) {
+    for (TokenRange& range : sequences_.ranges) range.count = std::min(range.count, length);
+  }
+
  private:
   void copy_tokens(const Tensor<T>& keys, const Tensor<T>& values, TokenRange from, Index to) {
     const Index width = keys.strides()[0];
@@ -113,6 +117,12 @@ class KeyValueCache {
       each.self.select(rows);
       each.cross.select(rows);
     }
+  }
+
+  /// Forgets all but the first `length` tokens of each row.
+  void truncate(Index length) {
+    require(length >= 0, "KeyValueCache: the length must not be negative, got ", length);
+    for (Layer& each : layers_) each.self.truncate(length);
   }
 
   KeyValueCache() = default;
