@@ -6,4 +6,5 @@
 #include "heed/data/pair_batch.hpp"
 #include "heed/data/pairs.hpp"
 #include "heed/data/split.hpp"
+#include "heed/data/table.hpp"
 #include "heed/data/token_windows.hpp"

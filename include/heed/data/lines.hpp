@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -84,5 +86,24 @@ inline std::vector<Line> read_lines(const Path& path) {
   }
   return lines;
 }
+
+namespace detail {
+
+/// The text without the spaces, tabs and line breaks around it.
+inline std::string_view trim_blanks(std::string_view text) {
+  constexpr std::string_view blanks = " \t\n\r";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+inline bool is_blank(std::string_view text) { return trim_blanks(text).empty(); }
+
+inline std::string join_lines(std::span<const Line> lines) {
+  std::string text;
+  for (const Line& line : lines) text.append(line.text) += '\n';
+  return text;
+}
+
+}  // namespace detail
 
 }  // namespace heed

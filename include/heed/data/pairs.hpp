@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "heed/core/error.hpp"
+#include "heed/data/csv_rows.hpp"
 #include "heed/data/lines.hpp"
-#include "heed/data/tab_rows.hpp"
 #include "heed/io/file.hpp"
 #include "heed/text/unicode.hpp"
 
@@ -25,7 +25,7 @@ struct TextPair {
 
 namespace detail {
 
-inline void require_pair(const TabRow& row, const TabRow& first, const Path& path) {
+inline void require_pair(const CsvRow& row, const CsvRow& first, const Path& path) {
   const std::size_t columns = row.cells.size();
   if (columns < 2) {
     fail_at_line(path, row.line, "expected a source, a tab and a target, got one column: is it a title, ",
@@ -51,13 +51,13 @@ inline bool is_column_name(const std::string& cell) {
 }
 
 /// Fails on a header or a column of row numbers, either of which would be read as text.
-inline void require_only_text(const std::vector<TabRow>& rows, const Path& path) {
+inline void require_only_text(const std::vector<CsvRow>& rows, const Path& path) {
   const auto& [line, cells] = rows.front();
   if (cells[0] != cells[1] && is_column_name(cells[0]) && is_column_name(cells[1])) {
     fail_at_line(path, line, "\"", cells[0], "\" and \"", cells[1], "\" look like a header; delete the line, ",
                  "or move it down if it is a pair");
   }
-  const auto is_numbered = [](const TabRow& row) {
+  const auto is_numbered = [](const CsvRow& row) {
     return row.cells[0].find_first_not_of("0123456789") == std::string::npos;
   };
   if (cells.size() == 3 && is_numbered(rows.back()) && std::all_of(rows.begin() + 1, rows.end(), is_numbered)) {
@@ -69,14 +69,15 @@ inline void require_only_text(const std::vector<TabRow>& rows, const Path& path)
 
 /// Reads a UTF-8 file that has a source, a tab and a target on each line. A third column and blank lines are ignored.
 inline std::vector<TextPair> read_pairs(const Path& path) {
-  std::vector<detail::TabRow> rows = detail::read_tab_rows(path);
+  std::vector<detail::CsvRow> rows = detail::read_csv_rows(read_lines(path), '\t', path);
   require(!rows.empty(), path.string(), ": the file holds no pairs");
-  for (const detail::TabRow& row : rows) detail::require_pair(row, rows.front(), path);
+  for (detail::CsvRow& row : rows) row.cells.resize(row.width());
+  for (const detail::CsvRow& row : rows) detail::require_pair(row, rows.front(), path);
   detail::require_only_text(rows, path);
 
   std::vector<TextPair> pairs;
   pairs.reserve(rows.size());
-  for (detail::TabRow& row : rows) pairs.push_back({std::move(row.cells[0]), std::move(row.cells[1])});
+  for (detail::CsvRow& row : rows) pairs.push_back({std::move(row.cells[0]), std::move(row.cells[1])});
   return pairs;
 }
 

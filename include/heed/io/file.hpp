@@ -36,6 +36,11 @@ inline File open_file(const Path& path, const char* mode) {
   return file;
 }
 
+inline bool is_folder(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
+}
+
 inline void create_folder(const Path& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);

@@ -24,7 +24,7 @@ namespace detail {
 /// takes quadratic time on an object of many objects.
 class JsonChecker final : public Json::json_sax_t {
  public:
-  explicit JsonChecker(std::string_view source) : source_(source) {}
+  JsonChecker(std::string_view text, std::string_view source) : text_(text), source_(source) {}
 
   bool null() override { return true; }
   bool boolean(bool) override { return true; }
@@ -44,7 +44,12 @@ class JsonChecker final : public Json::json_sax_t {
   }
 
   bool parse_error(std::size_t, const std::string&, const Json::exception& error) override {
-    const std::string_view message = error.what();
+    std::string message = error.what();
+    // A text of one line may be any line of its file, and then `source` says which.
+    constexpr std::string_view first_line = "line 1, ";
+    const std::size_t place = message.find(first_line);
+    if (place != std::string::npos && text_.find('\n') == std::string_view::npos)
+      message.erase(place, first_line.size());
     const std::size_t after_code = message.find("] ") + 2;
     fail(source_, ": not valid JSON: ", message.substr(after_code, longest_message));
   }
@@ -64,6 +69,7 @@ class JsonChecker final : public Json::json_sax_t {
     return true;
   }
 
+  std::string_view text_;
   std::string_view source_;
   std::vector<std::unordered_set<std::string>> keys_;  // of each open array or object
 };
@@ -75,7 +81,7 @@ inline Json parse_json(std::string_view text, const std::string& source) {
   // The parser would take a zero byte for the end of the text.
   const std::size_t zero = text.find('\0');
   require(zero == std::string_view::npos, source, ": not valid JSON: a zero byte at offset ", zero);
-  detail::JsonChecker checker(source);
+  detail::JsonChecker checker(text, source);
   Json::sax_parse(text, &checker);
   return Json::parse(text);
 }
