@@ -45,6 +45,9 @@ inline bool is_chinese(char32_t code) {
 /// What `\w` means to Unicode, for use between the brackets of a pattern. PCRE2's own `\w` lacks the marks.
 inline constexpr const char* word_characters = R"(\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control})";
 
+/// A capital sigma at the end of a word, where Greek has another small letter for it.
+inline constexpr const char* final_sigma_pattern = R"((?!\p{CI})\p{Cased}\p{CI}*+\KΣ(?!\p{CI}*+\p{Cased}))";
+
 inline bool is_word_character(const Character& character) {
   static const Regex word(to_text('[', word_characters, ']'));
   return word.replace(character.bytes, "").empty();
