@@ -23,6 +23,8 @@ struct Flags {
 
   heed::Path data;
   heed::Path out;
+  std::string kind = "bpe";
+  bool cased = false;
   Index vocabulary_size = 30'000;
 };
 
@@ -73,10 +75,14 @@ void answer_stdin(const Flags& flags) {
 }
 
 // Byte-pair encoding starts from the 256 bytes, and makes a new token of the most frequent pair until it has enough.
+// WordPiece does the same from the characters of the text, and marks the tokens that continue a word with ##.
 void train(const Flags& flags) {
   std::vector<std::string> texts;
   for (heed::Line& line : heed::read_lines(flags.data)) texts.push_back(std::move(line.text));
-  const heed::Tokenizer tokenizer = heed::train_bpe_tokenizer(texts, {.vocabulary_size = flags.vocabulary_size});
+  const heed::Tokenizer tokenizer =
+      flags.kind == "bpe" ? heed::train_bpe_tokenizer(texts, {.vocabulary_size = flags.vocabulary_size})
+                          : heed::train_word_piece_tokenizer(
+                                texts, {.vocabulary_size = flags.vocabulary_size, .lowercase = !flags.cased});
 
   std::size_t bytes = 0, tokens = 0;
   for (const std::string& text : texts) bytes += text.size();
@@ -102,10 +108,14 @@ int main(int argc, char** argv) {
   app.add_flag("--plain", flags.plain, "Treat a typed special token, such as [SEP], as ordinary text");
   app.add_flag("--no-special-tokens", flags.no_special_tokens, "Add no special tokens, or decode none");
 
-  CLI::App* training = app.add_subcommand("train", "Trains a byte-level BPE tokenizer");
+  CLI::App* training = app.add_subcommand("train", "Trains a tokenizer");
   examples::add_threads_flag(*training);
   training->add_option("--data", flags.data, "A UTF-8 text file")->required();
   training->add_option("--out", flags.out, "The folder for tokenizer.json, which --model then takes")->required();
+  training->add_option("--kind", flags.kind, "Byte-level BPE as in GPT-2, or WordPiece as in BERT")
+      ->check(CLI::IsMember({"bpe", "wordpiece"}))
+      ->capture_default_str();
+  training->add_flag("--cased", flags.cased, "Keep capitals and accents in WordPiece, as BPE always does");
   training->add_option("--vocabulary-size", flags.vocabulary_size, "The most tokens to learn")->capture_default_str();
 
   return examples::run(app, argc, argv, [&] { *training ? train(flags) : answer_stdin(flags); });

@@ -14,6 +14,12 @@ printf 'the cat\n\n¿El niño? 🙂\n' >text.txt
 [[ $(echo '[end]' | "$program" --model model --plain) == *,* ]] || fail --plain
 [[ $(echo 'the cat' | "$program" --model model --details) == *'[3,7]]'*'"Ġcat"]'* ]] || fail --details
 
+"$program" train --data text.txt --out pieces --kind wordpiece >/dev/null
+[[ $(echo 'The CAT' | "$program" --model pieces --details) == *'["[CLS]","the","cat","[SEP]"]'* ]] || fail "--kind wordpiece"
+"$program" train --data text.txt --out cased --kind wordpiece --cased >/dev/null
+[[ $(echo 'niño' | "$program" --model cased --details) == *'"niño","[SEP]"]'* ]] || fail --cased
+
+refuses 2 "--kind" "$program" train --data text.txt --out model --kind unigram
 refuses 2 "--model" "$program"
 refuses 2 "--data" "$program" train --out model
 refuses 1 "tokenizer.json" "$program" --model . </dev/null

@@ -24,6 +24,7 @@ struct WordCount {
 struct Stages {
   Json normalizer = nullptr;
   Json pre_tokenizer = nullptr;
+  Json post_processor = nullptr;
   Json decoder = nullptr;
 };
 
@@ -46,6 +47,34 @@ class TokenizerDraft {
   void require_room(Index size) const {
     require(size >= vocabulary_.size(), operation_, ": vocabulary_size must hold the ", vocabulary_.size(),
             " fixed tokens, got ", size);
+  }
+
+  /// Fails unless the token is a special one. `role` names it.
+  void require_special(const std::string& token, const char* role) const {
+    require(vocabulary_.find(token) && !vocabulary_.find_ordinary(token), operation_, ": ", role,
+            " must be one of special_tokens, but \"", token, "\" is not");
+  }
+
+  /// Makes `prepare` give `start a end`, and for a pair `start a end b end`. An empty token is left out.
+  void surround_texts(const std::string& start, const std::string& end, Index second_type_id) {
+    if (start.empty() && end.empty()) return;
+    Json layout = Json::array(), tokens = Json::object();
+    const auto add = [&](const char* kind, const std::string& name, Index type_id) {
+      if (!name.empty()) layout.push_back({{kind, {{"id", name}, {"type_id", type_id}}}});
+    };
+    add("SpecialToken", start, 0);
+    add("Sequence", "A", 0);
+    add("SpecialToken", end, 0);
+    const Json single = layout;
+    add("Sequence", "B", second_type_id);
+    add("SpecialToken", end, second_type_id);
+    for (const std::string& token : {start, end}) {
+      if (const auto id = vocabulary_.find(token)) {
+        tokens[token] = {{"id", token}, {"ids", Json::array({*id})}, {"tokens", Json::array({token})}};
+      }
+    }
+    stages_.post_processor = {
+        {"type", "TemplateProcessing"}, {"single", single}, {"pair", layout}, {"special_tokens", tokens}};
   }
 
   /// The words that the stages find in the texts, in code point order.
@@ -97,7 +126,7 @@ class TokenizerDraft {
                        {"normalizer", stages_.normalizer},
                        {"pre_tokenizer", stages_.pre_tokenizer},
                        {"model", std::move(model)},
-                       {"post_processor", nullptr},
+                       {"post_processor", stages_.post_processor},
                        {"decoder", stages_.decoder}};
     return Tokenizer::from_json(file, operation_);
   }

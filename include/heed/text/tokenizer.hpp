@@ -52,6 +52,9 @@ class Tokenizer {
   /// Writes a `tokenizer.json`.
   void save(const Path& path) const { write_file(path, stages_->file); }
 
+  /// What `save` writes.
+  const std::string& json_text() const { return stages_->file; }
+
   /// The ids of a UTF-8 text. No start or end token is added.
   std::vector<Index> encode(std::string_view text, const EncodeOptions& options = {}) const {
     detail::require_utf8(text, "encode: the text");
