@@ -3,6 +3,7 @@
 // Reading, splitting and batching data sets.
 
 #include "heed/data/batches.hpp"
+#include "heed/data/corpus.hpp"
 #include "heed/data/pair_batch.hpp"
 #include "heed/data/pairs.hpp"
 #include "heed/data/split.hpp"

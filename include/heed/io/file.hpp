@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,6 +14,7 @@
 #include <system_error>
 
 #include "heed/core/error.hpp"
+#include "heed/core/index.hpp"
 
 namespace heed {
 
@@ -34,6 +36,34 @@ inline File open_file(const Path& path, const char* mode) {
   File file(std::fopen(path.c_str(), mode));
   require_io(file != nullptr, path, *mode == 'r' ? "read" : "write");
   return file;
+}
+
+/// The size in bytes. A pipe or a folder is an error.
+inline Index size_of_regular_file(const File& file, const Path& path) {
+  struct stat status = {};
+  require_io(::fstat(::fileno(file.get()), &status) == 0, path, "read");
+  require(S_ISREG(status.st_mode), path.string(), ": this must be a regular file, not a folder or a pipe");
+  return status.st_size;
+}
+
+inline void write_bytes(std::FILE* file, std::string_view bytes, const Path& path) {
+  require_io(bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size(), path, "write");
+}
+
+/// Lets `write` fill an empty file beside the path, and then gives that file its name.
+template <class Write>
+void replace_file(const Path& path, Write&& write) {
+  const Path partial = path.string() + ".partial";
+  try {
+    const File file(std::fopen(partial.c_str(), "w+b"));
+    require_io(file != nullptr, path, "write");
+    write(file.get());
+    require_io(std::fflush(file.get()) == 0 && ::fsync(::fileno(file.get())) == 0, path, "write");
+    require_io(std::rename(partial.c_str(), path.c_str()) == 0, path, "replace");
+  } catch (...) {
+    ::unlink(partial.c_str());
+    throw;
+  }
 }
 
 inline bool is_folder(const Path& path) {
@@ -64,20 +94,9 @@ inline std::string read_file(const Path& path) {
 /// Replaces a file with the pieces, joined. It writes aside and renames, so that after a crash or on a full disk the
 /// path holds either its old bytes or all of the new ones.
 inline void write_file(const Path& path, std::span<const std::string_view> pieces) {
-  const Path partial = path.string() + ".partial";
-  try {
-    const detail::File file(std::fopen(partial.c_str(), "wb"));
-    detail::require_io(file != nullptr, path, "write");
-    for (const std::string_view piece : pieces) {
-      if (piece.empty()) continue;
-      detail::require_io(std::fwrite(piece.data(), 1, piece.size(), file.get()) == piece.size(), path, "write");
-    }
-    detail::require_io(std::fflush(file.get()) == 0 && ::fsync(::fileno(file.get())) == 0, path, "write");
-    detail::require_io(std::rename(partial.c_str(), path.c_str()) == 0, path, "replace");
-  } catch (const Error&) {
-    ::unlink(partial.c_str());
-    throw;
-  }
+  detail::replace_file(path, [&](std::FILE* file) {
+    for (const std::string_view piece : pieces) detail::write_bytes(file, piece, path);
+  });
 }
 
 inline void write_file(const Path& path, std::string_view bytes) { write_file(path, std::span(&bytes, 1)); }
