@@ -88,6 +88,25 @@ TEST_CASE("table: random cells with random quoting come back as they were") {
   }
 }
 
+TEST_CASE("table: any bytes give a table or an error that names the file") {
+  const TextColumn pieces = {"a",  "é", " ",    ",", ";", "\t",      "\n", "\"",
+                             "# ", "O", "sep=", "[", "]", "{\"a\":", "}",  "1"};
+  std::mt19937 random(4);
+  const testing::TemporaryFolder folder;
+  for (int round = 0; round < 300; ++round) {
+    std::string bytes;
+    for (auto count = random() % 14; count > 0; --count) bytes += pieces[random() % pieces.size()];
+    CAPTURE(bytes);
+    const Path path = folder.with(TextColumn{"a.csv", "a.txt", "a.json", "a.conll"}[random() % 4], bytes);
+    try {
+      const Table table = read_table(path, {.columns = TextColumn(random() % 3, "a")});
+      for (const std::string& column : table.columns()) CHECK(std::ssize(table.lists(column)) == table.size());
+    } catch (const Error& error) {
+      CHECK(std::string_view(error.what()).starts_with(path.string()));
+    }
+  }
+}
+
 TEST_CASE("table: quotes that no spreadsheet wrote are text") {
   CHECK(table_of("a.csv", "text,n\na 5\" disk,1\n\"a, b\",2\n").texts("text") == TextColumn{"a 5\" disk", "a, b"});
   CHECK(table_of("a.tsv", "text\tn\n\"No\t1\n\"Yes\" it is\t2\n").texts("text") == TextColumn{"\"No", "\"Yes\" it is"});
@@ -115,6 +134,7 @@ TEST_CASE("table: a bad row is named with its cause") {
   CHECK_ERROR("line 2: a quote in this row is not closed", csv("a,b\n\"x,1\ny,2\n"));
   CHECK_ERROR("line 2: a quote in this row is not closed", csv("a,b\n\"x,1\ny,2\n\"z\",3\n"));
   CHECK_ERROR("line 2: a quote in this row is not closed", csv("a,b\n\"x\" y,1\n"));
+  CHECK_ERROR("line 4: this looks like a row of totals", csv("a,b\nx,1\ny,1\nTotal,2\n"));
   CHECK_ERROR("line 2: the text is not UTF-8", csv("a,b\nS\xED,1\n"));
   CHECK_ERROR("line 1: the text is not UTF-8", csv("\xFF\xFEx\0,\0y\0"sv));
   CHECK_ERROR("a.csv: the file holds no rows", csv("a,b\n"));

@@ -37,6 +37,7 @@ class CsvTable final : public TableSource {
       advice_on_columns = to_text(" (from line ", line, "; a file without a header needs column names)");
     }
     require_even_rows(origin);
+    if (rows_.size() > 1) require_no_totals(rows_.back());
   }
 
   Index size() const override { return std::ssize(rows_); }
@@ -116,6 +117,17 @@ class CsvTable final : public TableSource {
         fail_at_line(path, row.line, "expected ", width, " cells ", origin, ", got ",
                      row.width() > width ? row.width() : count, "; a text that holds the separator needs quotes");
       }
+    }
+  }
+
+  // A spreadsheet's sums would pass for one more text with its label.
+  void require_no_totals(const CsvRow& last) const {
+    const auto is_figure = [](const std::string& cell) {
+      return cell.find_first_not_of("0123456789.,-") == std::string::npos;
+    };
+    if (column_key(last.cells.front()) == "total" && last.width() > 1 &&
+        std::all_of(last.cells.begin() + 1, last.cells.end(), is_figure)) {
+      fail_at_line(path, last.line, "this looks like a row of totals; delete it, or move it up if it is data");
     }
   }
 
