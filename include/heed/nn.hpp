@@ -2,6 +2,7 @@
 
 // Layers, and what can be done with any module.
 
+#include "heed/nn/adapters.hpp"
 #include "heed/nn/attention.hpp"
 #include "heed/nn/embedding.hpp"
 #include "heed/nn/input_embedding.hpp"

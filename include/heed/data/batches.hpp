@@ -73,4 +73,11 @@ template <class Example, class Collate>
 Batches(std::vector<Example>, Collate, const BatchOptions& = {})
     -> Batches<Example, std::invoke_result_t<Collate, std::span<const Example>>>;
 
+/// Batches of the numbers below `count`, for examples that are made when they are needed.
+inline Batches<Index, std::vector<Index>> numbered_batches(Index count, const BatchOptions& options = {}) {
+  std::vector<Index> numbers(to_size(count));
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return {std::move(numbers), [](std::span<const Index> some) { return std::vector(some.begin(), some.end()); }, options};
+}
+
 }  // namespace heed

@@ -17,7 +17,7 @@ struct TextBatch {
 class TokenWindows {
  public:
   TokenWindows(std::vector<Index> tokens, Index length, const BatchOptions& options = {})
-      : tokens_(std::move(tokens)), length_(length), options_(options), windows_(numbers(), collect, options) {}
+      : tokens_(std::move(tokens)), length_(length), options_(options), windows_(numbered_batches(count(), options)) {}
 
   Index size() const { return windows_.size(); }
 
@@ -36,15 +36,13 @@ class TokenWindows {
   }
 
  private:
-  static std::vector<Index> collect(std::span<const Index> some) { return {some.begin(), some.end()}; }
-
   Index labels() const { return std::max<Index>(std::ssize(tokens_) - 1, 0); }
 
   bool shifting() const { return options_.shuffle && length_ > 1 && labels() > length_ && options_.batch_size > 1; }
 
-  std::vector<Index> numbers() const {
+  Index count() const {
     require(length_ > 0, "TokenWindows: the length must be positive, got ", length_);
-    return arange(ceil_div(labels(), length_) + (shifting() ? 1 : 0)).to_vector();  // The spare one may be empty.
+    return ceil_div(labels(), length_) + (shifting() ? 1 : 0);  // The spare one may be empty.
   }
 
   std::vector<Index> tokens_;

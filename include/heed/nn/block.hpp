@@ -44,6 +44,8 @@ struct BlockContext {
   std::vector<Tensor<T>>* weights = nullptr;
   /// If given, it gets each layer's depth and packed result, which it may replace.
   FunctionRef<void(std::size_t, Tensor<T>&)> after_layer{};
+  /// If given, only these of the packed tokens come out, and the last feed-forward spends nothing on the others.
+  Tensor<Index> kept{};
 };
 
 /// Self-attention, cross-attention if it has any, and a feed-forward, each with its residual connection and norm.
@@ -102,6 +104,7 @@ struct Block {
                                     cache ? &cache->layer(depth).cross : nullptr);
           });
     }
+    if (context.kept.defined()) x.tokens = index_select(x.tokens, 0, context.kept);
     add(feed_forward_norm, feed_forward_dropout,
         [&](const Packed<T>& input, const Tail<T>& tail) { return feed_forward(input.tokens, tail); });
     return x;

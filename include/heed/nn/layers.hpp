@@ -13,11 +13,27 @@ struct LinearOptions {
   std::optional<double> init_std{};
 };
 
-/// y = x * weight^T + bias.
 template <Real T = float>
+struct Linear;
+
+/// What takes over the calls of a `Linear`, such as `Lora`. Derive from it to put your own projection into a block.
+template <Real T = float>
+struct Adapter {
+  virtual ~Adapter() = default;
+
+  /// Lists the parts, as `members` does.
+  virtual void parts(Visitor& visit) = 0;
+  virtual Tensor<T> operator()(const Linear<T>& base, const Tensor<T>& x, const Tail<T>& tail) const = 0;
+
+  static void members(Adapter& self, Visitor& visit) { self.parts(visit); }
+};
+
+/// y = x * weight^T + bias.
+template <Real T>
 struct Linear : MoveOnly {
   Tensor<T> weight;  ///< [out, in]
   Tensor<T> bias;    ///< [out], or none
+  std::shared_ptr<Adapter<T>> adapter;
 
   Linear(Index in, Index out, const LinearOptions& options = {}) {
     require(in > 0 && out > 0, "Linear: the sizes must be positive, got ", in, " and ", out);
@@ -29,9 +45,12 @@ struct Linear : MoveOnly {
   static void members(auto& self, auto&& visit) {
     visit("weight", self.weight);
     visit("bias", self.bias);
+    visit("", self.adapter);
   }
 
-  Tensor<T> operator()(const Tensor<T>& x, const Tail<T>& tail = {}) const { return linear(x, weight, bias, tail); }
+  Tensor<T> operator()(const Tensor<T>& x, const Tail<T>& tail = {}) const {
+    return adapter ? (*adapter)(*this, x, tail) : linear(x, weight, bias, tail);
+  }
 };
 
 struct LayerNormOptions {

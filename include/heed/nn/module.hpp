@@ -12,6 +12,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <typeinfo>
 #include <unordered_map>
 
 #include "heed/ops.hpp"
@@ -23,8 +24,11 @@ using namespace heed::detail;
 class Walker;
 }  // namespace detail
 
+/// The type of `visit`, for a function that cannot be a template.
+using Visitor = detail::Walker;
+
 template <class M>
-concept Module = requires(M& module, detail::Walker& visit) { M::members(module, visit); };
+concept Module = requires(std::remove_const_t<M>& module, detail::Walker& visit) { M::members(module, visit); };
 
 /// The base of layers with weights. A copy would share them, and tie two layers by accident.
 struct MoveOnly {
@@ -41,6 +45,7 @@ class Walker {
   FunctionRef<void(const std::string&, Tensor<float>&)> on_float{};
   FunctionRef<void(const std::string&, Tensor<double>&)> on_double{};
   FunctionRef<void(bool&)> on_training{};
+  FunctionRef<void(const std::string&, const std::type_info&, void*)> on_module{};
 
   template <class Part>
   void operator()(std::string_view name, Part& part) {
@@ -54,6 +59,7 @@ class Walker {
       if constexpr (requires { part.training = true; }) {
         if (on_training) on_training(part.training);
       }
+      if (on_module) on_module(path_, typeid(Part), &part);
       Part::members(part, *this);
     } else if constexpr (requires { part.begin(); }) {
       for (Index index = 0; auto& item : part) (*this)(std::to_string(index++), item);
@@ -82,6 +88,18 @@ const void* identity(const Tensor<T>& tensor) {
   return &tensor.shape();
 }
 
+/// Whether a tensor is a weight, frozen or not, and no constant.
+template <class T>
+bool is_learned(const Tensor<T>& tensor) {
+  return TensorAccess::node(tensor) != nullptr;
+}
+
+/// Makes `value` a weight, a frozen one or a constant, as `model` is.
+template <class T>
+Tensor<T> learning_like(const Tensor<T>& model, Tensor<T> value) {
+  return is_learned(model) ? value.requires_grad_().requires_grad_(model.requires_grad()) : value;
+}
+
 }  // namespace detail
 
 /// Calls `use(name, tensor)` for each tensor of a module, with names such as "encoder.layers.0.norm.weight".
@@ -97,6 +115,25 @@ void for_each_tensor(M& module, Use use) {
 template <Module M, class Use>
 void for_each_tensor(const M& module, Use use) {
   for_each_tensor(const_cast<M&>(module), [&](const std::string& name, const auto& tensor) { use(name, tensor); });
+}
+
+template <class Kind>
+struct NamedModule {
+  std::string name;
+  Kind* module;
+};
+
+/// The parts of a module that have just this type, as in `named_modules<Linear<float>>(model)`.
+template <class Kind, Module M>
+auto named_modules(M& module) {
+  std::vector<NamedModule<std::conditional_t<std::is_const_v<M>, const Kind, Kind>>> found;
+  const auto keep = [&](const std::string& name, const std::type_info& type, void* part) {
+    if (type == typeid(Kind)) found.push_back({name, static_cast<Kind*>(part)});
+  };
+  detail::Walker walker;
+  walker.on_module = keep;
+  walker("", const_cast<std::remove_const_t<M>&>(module));
+  return found;
 }
 
 template <Real T>
@@ -140,7 +177,18 @@ void rebind(const char* op, M& module, std::unordered_map<std::string, Tensor<T>
             tensor.shape());
     if constexpr (std::same_as<Other, T>) tensor = given.mapped();
   });
-  if (!tensors.empty()) fail(op, ": the blank module has no ", tensors.begin()->first);
+  if (!tensors.empty()) fail(op, ": the module must be built like the original, but has no ", tensors.begin()->first);
+}
+
+/// What `make` gives for each tensor of a module, under all of that tensor's names.
+template <class T, Module M, class Make>
+std::unordered_map<std::string, Tensor<T>> by_name(const M& module, Make make) {
+  std::unordered_map<std::string, Tensor<T>> made;
+  for (const auto& [name, tensor, aliases] : named_parameters<T>(module)) {
+    const Tensor<T> value = made[name] = make(name, tensor);
+    for (const std::string& alias : aliases) made[alias] = value;
+  }
+  return made;
 }
 
 }  // namespace detail
@@ -161,33 +209,24 @@ void eval(M& module) {
 template <Module M>
 void freeze(M& module, bool frozen = true) {
   for_each_tensor(module, [frozen](const std::string&, auto& tensor) {
-    if (detail::TensorAccess::node(tensor)) tensor.requires_grad_(!frozen);
+    if (detail::is_learned(tensor)) tensor.requires_grad_(!frozen);
   });
 }
 
 /// Makes `module` use the very weights of `other`, which is built like it. This is how layers are shared.
 template <Real T = float, Module M>
 void tie(M& module, const M& other) {
-  std::unordered_map<std::string, Tensor<T>> weights;
-  for (const auto& [name, tensor, aliases] : named_parameters<T>(other)) {
-    weights[name] = tensor;
-    for (const std::string& alias : aliases) weights[alias] = tensor;
-  }
-  detail::rebind("tie", module, std::move(weights));
+  detail::rebind("tie", module, detail::by_name<T>(other, [](const std::string&, const Tensor<T>& same) { return same; }));
 }
 
 /// A module with its own copy of the weights, and the same ties, frozen weights and modes.
 /// `blank` must be built like the original, as in `clone(linear, {128, 10})`; its weights are never allocated.
 template <Real T = float, Module M>
 M clone(const M& original, M blank = {}) {
-  std::unordered_map<std::string, Tensor<T>> copies;
-  for (const auto& [name, tensor, aliases] : named_parameters<T>(original)) {
-    Tensor<T> copy = tensor.detach().clone();
-    if (detail::TensorAccess::node(tensor)) copy.requires_grad_().requires_grad_(tensor.requires_grad());
-    copies[name] = copy;
-    for (const std::string& alias : aliases) copies[alias] = copy;
-  }
-  detail::rebind("clone", blank, std::move(copies));
+  const auto copy = [](const std::string&, const Tensor<T>& tensor) {
+    return detail::learning_like(tensor, tensor.detach().clone());
+  };
+  detail::rebind("clone", blank, detail::by_name<T>(original, copy));
   std::vector<bool> modes;
   detail::for_each_mode(const_cast<M&>(original), [&](bool& mode) { modes.push_back(mode); });
   std::size_t next = 0;

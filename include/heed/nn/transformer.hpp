@@ -74,7 +74,9 @@ template <Real T, class Layer>
 Packed<T> Stack<T, Layer>::forward(Packed<T> x, BlockContext<T> context, KeyValueCache<T>* cache) const {
   require(cache == nullptr || context.weights == nullptr, "Transformer: attention weights cannot be had with a cache");
   context.self.positions = positions(x.padding, cache ? cache->lengths() : std::vector<Index>());
+  Tensor<Index> kept = std::exchange(context.kept, {});
   for (std::size_t i = 0; i < layers.size(); ++i) {
+    if (i + 1 == layers.size() && !context.after_layer) std::swap(context.kept, kept);
     if (!recompute || cache != nullptr || context.weights != nullptr) {
       x = layers[i].forward(std::move(x), context, cache, i);
     } else {
@@ -85,6 +87,7 @@ Packed<T> Stack<T, Layer>::forward(Packed<T> x, BlockContext<T> context, KeyValu
     }
     if (context.after_layer) context.after_layer(i, x.tokens);
   }
+  if (kept.defined()) x.tokens = index_select(x.tokens, 0, kept);
   return norm ? x.with((*norm)(x.tokens)) : x;
 }
 

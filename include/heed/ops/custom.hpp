@@ -9,8 +9,8 @@ namespace heed {
 /// An op of your own. `forward()` computes the result, and `backward(grad)` a gradient for each input, in a vector;
 /// an undefined one is skipped. Neither is recorded. The name, a literal, appears in errors.
 ///
-///     custom_op<T>("softplus", {x}, [&] { return log(1 + exp(x)); },
-///                  [x](const Tensor<T>& grad) { return std::vector{grad * sigmoid(x)}; });
+///     custom_op<T>("cube", {x}, [&] { return x * x * x; },
+///                  [x](const Tensor<T>& grad) { return std::vector{grad * 3 * x * x}; });
 template <Real T>
 Tensor<T> custom_op(const char* name, const std::vector<Tensor<T>>& inputs,
                     std::type_identity_t<FunctionRef<Tensor<T>()>> forward,

@@ -2,7 +2,9 @@
 
 #include "heed/ops/indexing.hpp"
 #include "heed/ops/linear.hpp"
+#include "heed/ops/math.hpp"
 #include "heed/ops/reduce.hpp"
+#include "heed/ops/softmax.hpp"
 
 namespace heed {
 
@@ -114,6 +116,27 @@ Loss<T> cross_entropy(const Tensor<T>& logits, const Tensor<Index>& labels, cons
                                   options);
   const auto [losses, correct] = detail::row_losses(logits, scored, options.label_smoothing);
   return {sum(losses), scored.count(), correct};
+}
+
+/// The cross-entropy of sigmoid(logits) for each element, with targets from 0 to 1 of the same shape.
+template <Real T>
+Loss<T> binary_cross_entropy_with_logits(const Tensor<T>& logits, const Tensor<T>& targets) {
+  require(logits.shape() == targets.shape(), "binary_cross_entropy_with_logits: the shapes must agree, got ",
+          logits.shape(), " and ", targets.shape());
+  return {sum(softplus(logits) - logits * targets), logits.numel()};
+}
+
+/// How far the softmax of each row of logits [..., classes] is from a teacher's, with both divided by a temperature:
+/// the KL divergence times its square, which keeps the gradients' size (Hinton et al., 2015).
+template <Real T>
+Loss<T> distillation_loss(const Tensor<T>& logits, const Tensor<T>& teacher_logits, double temperature) {
+  require(logits.dim() > 0 && logits.shape() == teacher_logits.shape(),
+          "distillation_loss: the shapes must agree and end in the classes, got ", logits.shape(), " and ",
+          teacher_logits.shape());
+  require(temperature > 0, "distillation_loss: the temperature must be positive, got ", temperature);
+  const Tensor<T> taught = log_softmax(teacher_logits.detach() / temperature);
+  return {sum(exp(taught) * (taught - log_softmax(logits / temperature))) * (temperature * temperature),
+          logits.shape().numel(0, logits.dim() - 1)};
 }
 
 /// The squared error of each element. The shapes must agree: broadcasting here is nearly always a mistake.

@@ -86,6 +86,17 @@ Tensor<T> sigmoid(const Tensor<T>& x) {
       "sigmoid", x, [](auto v) { return kernels::sigmoid(v); }, [](auto y) { return y * (1 - y); });
 }
 
+/// log(1 + exp(x)), without overflow.
+template <Real T>
+Tensor<T> softplus(const Tensor<T>& x) {
+  const auto value = [](auto v) {
+    const auto small = kernels::exp(-kernels::abs(v));
+    const auto sum = 1 + small;
+    return (v > 0 ? v : 0) + (kernels::log(sum) - (sum - 1 - small) / sum);  // Less what rounding added to the sum.
+  };
+  return detail::pointwise("softplus", x, value, [](auto v) { return kernels::sigmoid(v); });
+}
+
 template <Number T>
 Tensor<T> abs(const Tensor<T>& x) {
   return detail::pointwise(

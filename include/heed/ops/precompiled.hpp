@@ -33,6 +33,7 @@
   HEED_PRECOMPILED(log_softmax<T>);                      \
   HEED_PRECOMPILED(mse_loss<T>);                         \
   HEED_PRECOMPILED(cross_entropy<T>);                    \
+  HEED_PRECOMPILED(linear_cross_entropy_per_label<T>);   \
   HEED_PRECOMPILED(linear_cross_entropy<T>)
 
 namespace heed {

@@ -40,7 +40,7 @@ inline Family family_of(const Config& config) {
   return found->second;
 }
 
-/// How the names of transformers' classes end. The first for a task is the one that is written.
+/// How the names of transformers' classes end. The first for a task is written, and the first for a name is read.
 inline constexpr std::pair<Task, const char*> class_suffixes[] = {{Task::causal_lm, "ForCausalLM"},
                                                                   {Task::masked_lm, "ForMaskedLM"},
                                                                   {Task::seq2seq_lm, "ForConditionalGeneration"},
@@ -51,7 +51,8 @@ inline constexpr std::pair<Task, const char*> class_suffixes[] = {{Task::causal_
                                                                   {Task::multiple_choice, "ForMultipleChoice"},
                                                                   {Task::question_answering, "ForQuestionAnswering"},
                                                                   {Task::features, "ElectraForPreTraining"},
-                                                                  {Task::masked_lm, "ForPreTraining"}};
+                                                                  {Task::masked_lm, "ForPreTraining"},
+ {Task::pretraining, "ForPreTraining"}};
 
 /// The task of the class that a checkpoint was saved from.
 inline Task saved_task(const Config& config) {

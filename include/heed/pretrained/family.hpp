@@ -17,6 +17,11 @@ struct WeightName {
   bool row = false;  ///< The checkpoint has its vector as [1, size].
 };
 
+/// Whether a name here is that of a head's part.
+inline bool is_in_head(const std::string& name) {
+  return name.starts_with("head.") || name.starts_with("sentence_head.");
+}
+
 /// A network whose weights take no memory yet, and where a checkpoint keeps them.
 struct Blueprint {
   Network network;
@@ -32,6 +37,8 @@ struct Blueprint {
   std::vector<std::string> ignored{};
   /// The most tokens in a sequence, if the model has a limit.
   std::optional<Index> max_length = network.embedding.max_length();
+  /// The deviation of a matrix, by its name here, in a model that starts from nothing. It is the config's unless given.
+  std::function<double(const std::string& name, const Shape&)> initial_deviation{};
 
   /// Adds the names of a block's parts, for all the layers of a stack.
   void name_layers(const std::string& ours, const std::string& theirs, const std::vector<WeightName>& parts) {
@@ -49,12 +56,18 @@ struct Request {
   Task task;
   Index labels;
 
+  /// The deviation of new weights.
+  double deviation() const { return config.number("initializer_range", config.number("init_std", 0.02)); }
+
   /// How many numbers the head gives for a token or a text, unless it is a language model's.
-  Index outputs() const { return task == Task::multiple_choice ? 1 : task == Task::question_answering ? 2 : labels; }
+  Index outputs() const {
+    if (task == Task::multiple_choice || task == Task::pretraining) return 1;
+    return task == Task::question_answering ? 2 : labels;
+  }
 
   /// A layer of a head, started as transformers starts it.
   nn::Linear<float> linear(Index in, Index out, bool bias = true) const {
-    return {in, out, {bias, config.number("initializer_range", 0.02)}};
+    return {in, out, {bias, deviation()}};
   }
 
   /// A language model's last layer, which is the token embedding if the config ties them.

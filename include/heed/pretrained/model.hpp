@@ -1,28 +1,19 @@
 #pragma once
 
-#include "heed/pretrained/checkpoint.hpp"
-#include "heed/pretrained/families.hpp"
+#include "heed/pretrained/description.hpp"
 #include "heed/pretrained/generation_config.hpp"
 #include "heed/text/token_batch.hpp"
 
 namespace heed {
 
-struct LoadOptions {
-  std::optional<Task> task{};  ///< That of the checkpoint unless given.
-  /// Any but fp32 makes a model for inference alone. Under `int4` the token tables have 8 bits.
-  WeightFormat weights = WeightFormat::fp32;
-  bool new_head = false;  ///< Starts the head's last layer at random, and any other that the checkpoint lacks.
-  std::vector<std::string> labels{};  ///< Of a classifier or a tagger, in place of the config's.
-  HubOptions hub{};
-  Family family{};  ///< For a `model_type` that heed does not know.
-};
-
 /// A Hugging Face model, made of ordinary modules. It starts with dropout off; `nn::train(model)` turns it on.
 class Pretrained : public Network {
  public:
-  /// `name` is a folder, or a name on the hub such as "openai-community/gpt2".
+  /// `name` is a folder, or a name on the hub such as "openai-community/gpt2". It may be a LoRA adapter of PEFT.
   static Pretrained load(const std::string& name, const LoadOptions& options = {}) {
-    return Pretrained(ModelFiles(name, options.hub), options);
+    ModelDescription description(name, options);
+    detail::LoadedModel loaded = detail::load_model(description, options);
+    return Pretrained(std::move(description), std::move(loaded));
   }
 
   const ModelFiles& files() const { return description_.files; }
@@ -31,7 +22,7 @@ class Pretrained : public Network {
   /// The names of a classifier's or a tagger's outputs.
   const std::vector<std::string>& labels() const { return description_.labels; }
   /// The most tokens in a sequence, if there is a limit.
-  std::optional<Index> max_length() const { return description_.blueprint.max_length; }
+  std::optional<Index> max_length() const { return layout_.max_length; }
 
   /// The end marks, beams and rules that the model comes with. They never sample.
   GenerateOptions generation_defaults() const {
@@ -59,7 +50,8 @@ class Pretrained : public Network {
     };
     const TokenBatch batch = pad(known);
     nn::KeyValueCache<float> cache;
-    nn::Packed<float> memory = encode({.ids = batch.ids, .padding = batch.padding}, decoder ? nullptr : &cache);
+    const ModelInputs inputs{.ids = batch.ids, .padding = batch.padding};
+    nn::Packed<float> memory = decoder ? encode(inputs) : encode(inputs, &cache, empty<Index>({0}));
     const auto step = [&](const Tensor<Index>& last) {
       return head(
           (decoder ? decode({.decoder_ids = last}, std::exchange(memory, {}), &cache) : encode({last}, &cache)).tokens);
@@ -68,54 +60,71 @@ class Pretrained : public Network {
                           options);
   }
 
-  /// Writes a folder that transformers loads: the config, fp32 weights, and the tokenizer's and other settings.
+  /// Freezes all but a task's head, and adds LoRA to the layers of the blocks whose names in transformers end in one of
+  /// the `targets`, such as "q_proj", or to "all-linear". Without any, it takes the queries and the values.
+  void add_lora(const nn::LoraOptions& options = {}, const std::vector<std::string>& targets = {}) {
+    detail::add_lora(*this, layout_, targets, options);
+    detail::unfreeze_small_head(*this, task());
+  }
+
+  bool has_lora() const {
+    return std::ranges::any_of(nn::named_modules<nn::Linear<float>>(*this),
+                               [](const auto& layer) { return nn::adapter_of<nn::Lora>(*layer.module) != nullptr; });
+  }
+
+  /// Freezes all but a task's head, and adds a bottleneck adapter of this size after each sublayer.
+  void add_bottlenecks(Index size = 64) {
+    detail::add_bottlenecks(*this, size);
+    detail::unfreeze_small_head(*this, task());
+  }
+
+  /// Freezes the embedding and the first `count` layers of the first stack.
+  void freeze_layers(Index count) {
+    require(0 <= count && count <= std::ssize(body.layers), description_.name, ": there are ", body.layers.size(),
+            " layers to freeze, got ", count);
+    nn::freeze(embedding);
+    nn::freeze(body.positions);
+    for (auto& layer : std::span(body.layers).first(to_size(count))) nn::freeze(layer);
+  }
+
+  /// Writes a folder that transformers loads: the config, fp32 weights with any LoRA merged, and the tokenizer's and
+  /// other settings. Only heed loads a model with bottleneck adapters.
   void save(const Path& folder) const {
-    std::map<std::string, std::string> texts{{"config.json", saved_config().dump(2) + '\n'}};
-    for (const std::string& name : detail::companion_files(files(), task() == Task::features))
-      texts[name] = read_file(files().get(name));
+    std::error_code elsewhere;
+    if (!unused_weights_.empty() && equivalent(folder, files().name(), elsewhere))
+      fail(folder.string(), ": saving would drop the weight ", unused_weights_[0],
+           ", which this model was loaded without; choose another folder");
+    std::map<std::string, std::string> texts = detail::companion_files(files(), task());
+    texts["config.json"] = saved_config().dump(2) + '\n';
+    const SafetensorsWriter weights = detail::as_stored(detail::merged_weights(*this), layout_, task());
     detail::create_folder(folder);
-    detail::save_checkpoint(*this, description_.blueprint, task() != Task::features, folder / "model.safetensors");
-    for (const auto& [name, text] : texts) {
-      detail::create_folder((folder / name).parent_path());
-      write_file(folder / name, text);
+    weights.save(folder / "model.safetensors");
+    detail::write_texts(folder, texts);
+  }
+
+  /// Writes LoRA and the head alone, as a folder that PEFT and `load` put on top of the model that this was loaded from.
+  void save_adapter(const Path& folder) const {
+    Json settings{{"base_model_name_or_path", files().name()}};
+    if (std::error_code unreadable; is_directory(Path(files().name()), unreadable)) {
+      settings["base_model_name_or_path"] = canonical(Path(files().name())).string();
+    } else if (description_.revision != "main") {
+      settings["revision"] = description_.revision;
     }
+    require(!exists(folder / "config.json"), folder.string(),
+            ": the folder holds a whole model, which would hide an adapter; choose another");
+    detail::save_lora(*this, layout_, task(), settings, saved_config(), folder);
   }
 
  private:
-  struct Description {
-    ModelFiles files;
-    Config config;
-    Task task;
-    std::vector<std::string> labels;
-    Blueprint blueprint;  // Its network has moved into the model.
-  };
-
-  static Description describe(const ModelFiles& files, const LoadOptions& options) {
-    const Config config(read_json(files.get("config.json")));
-    return detail::reading(files, "config.json", [&]() -> Description {
-      const Family family = options.family ? options.family : detail::family_of(config);
-      const Task task = options.task.value_or(detail::saved_task(config));
-      const auto labels = options.labels.empty() ? detail::labels_of(config) : options.labels;
-      return {files, config, task, labels, family({config, task, std::ssize(labels)})};
-    });
-  }
-
-  static Description with_weights(Description description, const LoadOptions& options) {
-    Blueprint& model = description.blueprint;
-    nn::detail::rebind("load", model.network,
-                       detail::WeightLoader(model, description.files, options.weights).load(options.new_head));
-    nn::eval(model.network);
-    return description;
-  }
-
-  Pretrained(const ModelFiles& files, const LoadOptions& options)
-      : Pretrained(with_weights(describe(files, options), options)) {}
-  explicit Pretrained(Description&& description)
-      : Network(std::move(description.blueprint.network)), description_(std::move(description)) {}
+  Pretrained(ModelDescription&& description, detail::LoadedModel&& loaded)
+      : Network(std::move(loaded.blueprint.network)),
+        description_(std::move(description)),
+        layout_(std::move(loaded.blueprint)),
+        unused_weights_(std::move(loaded.unused_weights)) {}
 
   Json saved_config() const {
     Json json = config().json;
-    json["architectures"] = {detail::class_name(description_.blueprint.class_stem, task())};
+    json["architectures"] = {detail::class_name(layout_.class_stem, task())};
     json["dtype"] = json["torch_dtype"] = "float32";
     for (const char* key : {"id2label", "label2id", "num_labels"}) json.erase(key);
     for (std::size_t id = 0; (task() == Task::classification || task() == Task::tagging) && id < labels().size();
@@ -124,10 +133,13 @@ class Pretrained : public Network {
       json["label2id"][labels()[id]] = id;
     }
     if (task() == Task::question_answering) json["num_labels"] = 2;
+    detail::note_bottlenecks(*this, json);
     return json;
   }
 
-  Description description_;
+  ModelDescription description_;
+  Blueprint layout_;  // Its names, for saving. Its network is this model now.
+  std::vector<std::string> unused_weights_;
 };
 
 }  // namespace heed

@@ -2,21 +2,9 @@
 
 // The one network that every family's checkpoints load into. A family decides which of its parts exist.
 
-#include "heed/nn.hpp"
+#include "heed/pretrained/task_head.hpp"
 
 namespace heed {
-
-/// What a model's head gives. The names are those of transformers' `AutoModelFor...` classes.
-enum class Task {
-  features,            ///< No head: [batch, length, width].
-  causal_lm,           ///< [batch, length, vocabulary]
-  masked_lm,           ///< [batch, length, vocabulary]
-  seq2seq_lm,          ///< [batch, decoder length, vocabulary]
-  classification,      ///< [batch, labels], for a text or a pair.
-  tagging,             ///< [batch, length, labels]
-  multiple_choice,     ///< [batch, 1], with a row for each choice.
-  question_answering,  ///< [batch, length, 2]: where the answer starts, and where it ends.
-};
 
 /// The ids are [batch, length], and so are the type ids and the padding, where they are given.
 struct ModelInputs {
@@ -30,44 +18,19 @@ struct ModelInputs {
   std::vector<Tensor<float>>* attention = nullptr;
 };
 
-/// out(dropout(norm(activation(dense(input_dropout(x * scale)))))), of which any part may be absent.
-struct TaskHead {
-  /// Which token stands for its sequence, if one does.
-  enum class Pooling { none, first, last } pooling = Pooling::none;
-  double scale = 1;
-  nn::Dropout input_dropout{0};
-  std::optional<nn::Linear<float>> dense{};
-  Activation activation = Activation::none;
-  std::optional<nn::LayerNorm<float>> norm{};
-  nn::Dropout dropout{0};
-  std::optional<nn::Linear<float>> out{};
+/// The packed tokens that have a label, and those labels.
+struct LabelledRows {
+  Tensor<Index> rows;
+  Tensor<Index> labels;
 
-  static void members(auto& self, auto&& visit) {
-    visit("input_dropout", self.input_dropout);
-    visit("dense", self.dense);
-    visit("norm", self.norm);
-    visit("dropout", self.dropout);
-    visit("out", self.out);
-  }
-
-  /// All but `out`, on [rows, width].
-  Tensor<float> transform(Tensor<float> x) const {
-    x = input_dropout(scale == 1 ? x : x * scale);
-    if (dense) x = (*dense)(x, {.activation = activation});
-    return dropout(norm ? (*norm)(x) : x);
-  }
-
-  Tensor<float> operator()(const Tensor<float>& x) const { return out ? (*out)(transform(x)) : transform(x); }
-
-  /// The rows that the head reads: all the packed tokens, or one for each sequence.
-  Tensor<float> pool(const nn::Packed<float>& hidden) const {
-    if (pooling == Pooling::none) return hidden.tokens;
-    std::vector<Index> rows;
-    for (const TokenRange range : hidden.padding.sequences().ranges) {
-      require(range.count > 0, "TaskHead: each sequence must have a token, got none in row ", rows.size());
-      rows.push_back(pooling == Pooling::first ? range.first : range.end() - 1);
+  /// From a label or `ignored_label` for each packed token.
+  static LabelledRows of(const Tensor<Index>& all) {
+    std::vector<Index> scored;
+    for (Index row = 0; const Index label : all.to_vector()) {
+      if (label != ignored_label) scored.push_back(row);
+      ++row;
     }
-    return index_select(hidden.tokens, 0, tensor(rows));
+    return {tensor(scored), index_select(all, 0, tensor(scored))};
   }
 };
 
@@ -120,6 +83,7 @@ struct Network {
   std::optional<InputConvolution> convolution{};
   std::optional<Decoder> decoder{};
   TaskHead head{};
+  std::optional<TaskHead> sentence_head{};  ///< In pretraining, it tells whether a pair's second text follows.
 
   static void members(auto& self, auto&& visit) {
     visit("embedding", self.embedding);
@@ -128,62 +92,78 @@ struct Network {
     visit("convolution", self.convolution);
     visit("decoder", self.decoder);
     visit("head", self.head);
+    visit("sentence_head", self.sentence_head);
   }
 
-  /// The first stack's result. With a cache, the ids continue what it has seen.
-  nn::Packed<float> encode(const ModelInputs& inputs, nn::KeyValueCache<float>* cache = nullptr) const {
+  /// The first stack's result. With a cache, the ids continue what it has seen. If packed tokens are `kept`, it has
+  /// those alone, which saves work.
+  nn::Packed<float> encode(const ModelInputs& inputs, nn::KeyValueCache<float>* cache = nullptr,
+                           const Tensor<Index>& kept = {}) const {
     const nn::Packed<float> x = embed(embedding, inputs.ids, inputs.type_ids, inputs.padding, cache);
     const auto convolve = [&](std::size_t depth, Tensor<float>& result) {
       if (convolution && depth == 0) result = (*convolution)(x, result);
     };
-    const nn::BlockContext<float> context{
-        .self = {.causal = causal}, .weights = inputs.attention, .after_layer = convolve};
+    nn::BlockContext<float> context{.self = {.causal = causal}, .weights = inputs.attention, .kept = kept};
+    if (convolution) context.after_layer = convolve;
     return x.with(dropout(body.forward(x, context, cache).tokens));
   }
 
   /// The decoder's result. With a cache, the memory is needed only the first time.
   nn::Packed<float> decode(const ModelInputs& inputs, const nn::Packed<float>& memory,
-                           nn::KeyValueCache<float>* cache = nullptr) const {
+                           nn::KeyValueCache<float>* cache = nullptr, const Tensor<Index>& kept = {}) const {
     if (!decoder) fail("Network: this model has no decoder");
     const nn::Packed<float> x = embed(decoder->embedding, inputs.decoder_ids, {}, inputs.decoder_padding, cache);
-    const nn::BlockContext<float> context{.self = {.causal = true}, .memory = memory, .weights = inputs.attention};
+    const nn::BlockContext<float> context{.self = {.causal = true}, .memory = memory, .weights = inputs.attention, .kept = kept};
     return x.with(decoder->dropout(decoder->body.forward(x, context, cache).tokens));
   }
 
-  /// The last stack's result.
-  nn::Packed<float> hidden(ModelInputs inputs) const {
-    nn::Packed<float> encoded = encode(inputs);
-    if (!decoder) return encoded;
+  /// The last stack's result, or its `kept` tokens.
+  nn::Packed<float> hidden(ModelInputs inputs, const Tensor<Index>& kept = {}) const {
+    if (!decoder) return encode(inputs, nullptr, kept);
+    const nn::Packed<float> encoded = encode(inputs);
     if (!inputs.decoder_ids.defined()) {
       inputs.decoder_padding = encoded.padding;
       inputs.decoder_ids = after_start(inputs.ids, encoded.padding, decoder->start_id);
     }
-    return decode(inputs, encoded);
+    return decode(inputs, encoded, nullptr, kept);
+  }
+
+  /// That of the last stack.
+  Padding last_padding(const ModelInputs& inputs) const {
+    return decoder && inputs.decoder_ids.defined() ? fitted(inputs.decoder_ids, inputs.decoder_padding)
+                                                   : fitted(inputs.ids, inputs.padding);
+  }
+
+  /// What the head reads: all the packed tokens, or one for each sequence.
+  Tensor<float> features(const ModelInputs& inputs) const {
+    return hidden(inputs, head.rows(last_padding(inputs))).tokens;
   }
 
   /// What the head gives; see `Task`. Padding comes out as zeros.
   Tensor<float> operator()(const ModelInputs& inputs) const {
-    const nn::Packed<float> last = hidden(inputs);
-    const Tensor<float> result = head(head.pool(last));
-    return head.pooling == TaskHead::Pooling::none ? last.padding.unpack(result) : result;
+    const Tensor<float> result = head(features(inputs));
+    return head.pooling == TaskHead::Pooling::none ? last_padding(inputs).unpack(result) : result;
   }
 
   /// The cross-entropy of a head that scores each token or each sequence, with a label for each or `ignored_label`.
   /// The labels are not shifted here.
   Loss<float> loss(const ModelInputs& inputs, const Tensor<Index>& labels) const {
-    if (!head.out) fail("Network::loss: this model has no head");
-    const nn::Packed<float> last = hidden(inputs);
-    return linear_cross_entropy(head.transform(head.pool(last)), head.out->weight, head.out->bias,
-                                head.pooling == TaskHead::Pooling::none ? last.padding.pack(labels) : labels);
+    if (head.pooling != TaskHead::Pooling::none) return head.loss(features(inputs), labels);
+    const LabelledRows scored = LabelledRows::of(last_padding(inputs).pack(labels));
+    return head.loss(hidden(inputs, scored.rows).tokens, scored.labels);
   }
 
  private:
+  static Padding fitted(const Tensor<Index>& ids, const Padding& given) {
+    require(ids.defined() && ids.dim() == 2, "Network: the ids must be [batch, length], got shape ",
+            ids.defined() ? ids.shape() : Shape());
+    return given.fitted("Network", ids.shape());
+  }
+
   static nn::Packed<float> embed(const nn::InputEmbedding<float>& table, const Tensor<Index>& ids,
                                  const Tensor<Index>& type_ids, const Padding& given,
                                  const nn::KeyValueCache<float>* cache) {
-    require(ids.defined() && ids.dim() == 2, "Network: the ids must be [batch, length], got shape ",
-            ids.defined() ? ids.shape() : Shape());
-    const Padding padding = given.fitted("Network", ids.shape());
+    const Padding padding = fitted(ids, given);
     const Tensor<Index> places = padding.sequences().counts(cache ? cache->lengths() : std::vector<Index>());
     return {table(padding.pack(ids), places, type_ids.defined() ? padding.pack(type_ids) : type_ids), padding};
   }

@@ -83,7 +83,7 @@ inline std::vector<Scored> choose(const TextModel& chooser, const std::string& q
 inline std::vector<std::vector<Scored>> fill_mask(const TextModel& filler, const std::string& text, Index count = 5) {
   filler.require_task(Task::masked_lm, "filling masks");
   const Tokenizer& tokenizer = filler.tokenizer;
-  const Index mask = tokenizer.id(tokenizer.find("<mask>") ? "<mask>" : "[MASK]");
+  const Index mask = mask_id(tokenizer);
   const Encoding input = tokenizer.prepare(text, {.match_special_tokens = true});
   std::vector<Index> places;
   for (Index place = 0; place < std::ssize(input.ids); ++place) {

@@ -10,18 +10,28 @@ struct AnswerOptions {
   Index max_answer = 30;   ///< In tokens.
 };
 
+namespace detail {
+
+/// The question with each window over the context.
+inline std::vector<Encoding> context_windows(const TextModel& reader, const std::string& question,
+                                             const std::string& context, const AnswerOptions& options) {
+  const Index limit = std::min(options.max_length, reader.model.max_length().value_or(options.max_length));
+  return windows_of(reader.tokenizer.prepare_pair(question, context,
+                                                  {.max_length = limit,
+                                                   .truncation = Truncation::only_second,
+                                                   .stride = std::min(options.stride, limit / 3),
+                                                   .overflow = true,
+                                                   .offsets = true}));
+}
+
+}  // namespace detail
+
 /// The stretch of a context of any length that answers a question best. Its score is the product of the probabilities
 /// of its start and its end within its window.
 inline TextSpan answer(const TextModel& reader, const std::string& question, const std::string& context,
                        const AnswerOptions& options = {}) {
   reader.require_task(Task::question_answering, "answering");
-  const Index limit = std::min(options.max_length, reader.model.max_length().value_or(options.max_length));
-  const auto windows = detail::windows_of(reader.tokenizer.prepare_pair(question, context,
-                                                                        {.max_length = limit,
-                                                                         .truncation = Truncation::only_second,
-                                                                         .stride = std::min(options.stride, limit / 3),
-                                                                         .overflow = true,
-                                                                         .offsets = true}));
+  const auto windows = detail::context_windows(reader, question, context, options);
   TextSpan best;
   float best_sum = -kernels::infinity<float>;
   for (std::size_t i = 0; const Tensor<float>& logits : reader.run(windows)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <set>
 
 #include "heed/io/safetensors_reader.hpp"
@@ -7,18 +8,20 @@
 
 namespace heed::detail {
 
-/// The tensors of a model's safetensors file or of its shards, by names without the family's prefix.
+/// What PEFT puts before each name in an adapter's file.
+inline constexpr std::string_view peft_prefix = "base_model.model.";
+
+/// The tensors of a model's safetensors file or of its shards, by names without the family's prefix. Those of an
+/// adapter come on top.
 class StoredWeights {
  public:
-  StoredWeights(const ModelFiles& files, std::string prefix) : prefix_(std::move(prefix)) {
-    for (const Path& path : paths(files)) readers_.emplace_back(path);
-    for (SafetensorsReader& reader : readers_) {
-      for (const std::string& name : reader.names()) {
-        require(entries_.emplace(canonical(name), Entry{&reader, name}).second, reader.path().string(), ": the weight ",
-                name, " comes twice");
-      }
-    }
+  StoredWeights(const ModelFiles& files, const std::optional<Path>& adapter, std::string prefix)
+      : prefix_(std::move(prefix)) {
+    for (const Path& path : paths(files)) add(path, false);
+    if (adapter) add(*adapter, true);
   }
+
+  bool is_from_adapter(const std::string& name) const { return contains(name) && entry(name).from_adapter; }
 
   bool contains(const std::string& name) const { return entries_.contains(canonical(name)); }
   const Shape& shape(const std::string& name) const { return entry(name).reader->shape(entry(name).name); }
@@ -40,6 +43,7 @@ class StoredWeights {
 
   /// Old checkpoints call a norm's weight and bias gamma and beta.
   std::string canonical(std::string name) const {
+    if (name.starts_with(peft_prefix)) name.erase(0, peft_prefix.size());
     if (name.starts_with(prefix_)) name.erase(0, prefix_.size());
     if (name.ends_with(".gamma")) return name.replace(name.size() - 5, 5, "weight");
     return name.ends_with(".beta") ? name.replace(name.size() - 4, 4, "bias") : name;
@@ -49,7 +53,16 @@ class StoredWeights {
   struct Entry {
     SafetensorsReader* reader;
     std::string name;
+    bool from_adapter;
   };
+
+  void add(const Path& path, bool from_adapter) {
+    SafetensorsReader& reader = readers_.emplace_back(path);
+    for (const std::string& name : reader.names()) {
+      require(from_adapter || !contains(name), path.string(), ": the weight ", name, " comes twice");
+      entries_.insert_or_assign(canonical(name), Entry{&reader, name, from_adapter});
+    }
+  }
 
   const Entry& entry(const std::string& name) const { return entries_.at(canonical(name)); }
 
@@ -71,7 +84,7 @@ class StoredWeights {
   }
 
   std::string prefix_;
-  std::vector<SafetensorsReader> readers_;
+  std::deque<SafetensorsReader> readers_;
   std::map<std::string, Entry> entries_;
   std::set<std::string> used_;
 };

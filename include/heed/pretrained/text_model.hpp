@@ -35,11 +35,10 @@ struct TextModel {
            count < rest.size() && (tokens += rest[count].ids.size()) <= tokens_per_batch;)
         ++count;
       const TokenBatch batch = pad(rest.first(count));
-      const nn::Packed<float> hidden = model.hidden({batch.ids, batch.type_ids, batch.padding});
-      const Tensor<float> rows = model.head.pool(hidden);
+      const Tensor<float> rows = model.features({batch.ids, batch.type_ids, batch.padding});
       const bool pooled = model.head.pooling != TaskHead::Pooling::none;
       const Tensor<float> scored = pooled ? model.head(rows) : rows;
-      for (Index row = 0; const TokenRange range : hidden.padding.sequences().ranges) {
+      for (Index row = 0; const TokenRange range : batch.padding.sequences().ranges) {
         const Tensor<float> own = pooled ? scored[row++] : rows.slice(0, range.first, range.end());
         results.push_back(reduce ? reduce(results.size(), own) : pooled ? own : model.head(own));
       }

@@ -15,7 +15,7 @@ inline std::vector<WeightName> stored_names(const Blueprint& model, const std::s
     const std::size_t mark = pattern.find('#');
     return mark == std::string::npos ? pattern : pattern.replace(mark, 1, layer);
   };
-  const bool in_head = name.starts_with("head.");
+  const bool in_head = is_in_head(name);
   std::vector<WeightName> found;
   for (WeightName entry : in_head ? model.head_names : model.names) {
     entry.ours = numbered(entry.ours);
@@ -23,6 +23,9 @@ inline std::vector<WeightName> stored_names(const Blueprint& model, const std::s
     if (!found.empty() && entry.ours.size() < found[0].ours.size()) continue;
     if (!found.empty() && entry.ours.size() > found[0].ours.size()) found.clear();
     entry.theirs = (in_head ? "" : model.prefix) + numbered(entry.theirs) + name.substr(entry.ours.size());
+    // PEFT stores both factors as [out, in], and one `lora_A` for all the parts.
+    if (name.find(".lora_") != std::string::npos) entry.transposed = false;
+    if (name.ends_with(".lora_A.weight")) entry.part = 0, entry.parts = 1;
     found.push_back(entry);
   }
   return found;

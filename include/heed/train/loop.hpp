@@ -7,27 +7,13 @@
 
 #include "heed/optim/clip.hpp"
 #include "heed/train/metrics_log.hpp"
+#include "heed/train/options.hpp"
 #include "heed/train/progress.hpp"
 #include "heed/train/report.hpp"
 #include "heed/train/run_folder.hpp"
+#include "heed/train/tally.hpp"
 
 namespace heed {
-
-struct TrainOptions {
-  Index epochs = 1;
-  Index steps = 0;           ///< If positive, the run takes this many steps, whatever `epochs` says.
-  Index accumulation = 1;    ///< Batches to a step. Every term of their losses weighs the same.
-  double max_grad_norm = 0;  ///< If positive, gradients are clipped to this norm.
-  Precision precision = Precision::fp32;
-  Index log_every = 20;                 ///< Steps to a record. The first step has its own.
-  Index validate_every = 0;             ///< Steps to a validation. It is an epoch's unless given.
-  double checkpoint_seconds = 600;      ///< The longest wait for a checkpoint. Epochs and validations have one too.
-  bool show_progress = false;           ///< On stderr.
-  std::function<bool()> should_stop{};  ///< Asked after each step. If it says yes, the run saves and returns.
-
-  Index steps_per_epoch(Index batches) const { return ceil_div(batches, std::max<Index>(accumulation, 1)); }
-  Index total_steps(Index batches) const { return steps > 0 ? steps : epochs * steps_per_epoch(batches); }
-};
 
 /// A source of batches, such as `Batches`.
 template <class Data>
@@ -36,37 +22,24 @@ concept BatchSource = requires(Data& data) {
   data.at(Index{}, Index{});
 };
 
+/// The mean figures of an objective over all the batches, or none if there is no batch. It leaves the model's mode alone.
+template <class Model, class Objective, BatchSource Data>
+Json evaluate(Model& model, const Objective& objective, Data& batches) {
+  const auto guard = no_grad();
+  Tally tally;
+  for (Index batch = 0; batch < batches.size(); ++batch) tally.add(std::invoke(objective, model, batches.at(0, batch)));
+  return batches.size() > 0 ? tally.figures() : Json::object();
+}
+
 namespace detail {
-
-/// Losses added up, outside any graph.
-struct Tally {
-  double sum = 0;
-  Index count = 0;
-  std::optional<Index> correct;
-
-  void add(const Loss<float>& loss) {
-    sum += loss.sum.item();
-    count += loss.count;
-    if (loss.correct) correct = correct.value_or(0) + *loss.correct;
-  }
-
-  double per_term(double total) const { return total / static_cast<double>(std::max<Index>(count, 1)); }
-
-  Json figures(const std::string& prefix) const {
-    Json result{{prefix + "loss", per_term(sum)}};
-    if (correct) result[prefix + "accuracy"] = per_term(static_cast<double>(*correct));
-    return result;
-  }
-};
 
 /// A model, its objective and its data, without their types.
 struct TrainingJob {
   std::vector<nn::NamedTensor<float>> weights;
   std::function<void(bool)> set_training;
   Index batches;
-  std::function<Loss<float>(Index epoch, Index batch)> training_loss;
-  Index validation_batches;
-  std::function<Loss<float>(Index batch)> validation_loss;
+  std::function<ReportedLoss(Index epoch, Index batch)> training_loss;
+  std::function<Json()> validate;
 };
 
 class Trainer {
@@ -84,20 +57,21 @@ class Trainer {
 
   Json run() {
     const auto precision = autocast(options_.precision);
-    if (state_.step > 0 && state_.best_step == state_.step) save_weights(job_.weights, folder_.model());  // See `save`.
-    job_.set_training(true);
+    if (state_.step > 0 && state_.best_step == state_.step) save_best();  // See `save`.
+    job_.set_training(options_.dropout);
     optimizer_.zero_grad();
     bool stopped = false;
     while (state_.step < total_steps_ && !stopped) {
       step();
-      stopped = options_.should_stop && options_.should_stop() && state_.step < total_steps_;
+      const bool may_pause = state_.step % steps_per_epoch_ % options_.pause_every == 0;
+      stopped = may_pause && options_.should_stop && options_.should_stop() && state_.step < total_steps_;
       const bool validating = state_.step % validate_every_ == 0 || state_.step == total_steps_;
       const bool saving = validating || stopped || state_.step % steps_per_epoch_ == 0 ||
-                          seconds_since(saved_at_) > options_.checkpoint_seconds;
+                          (may_pause && seconds_since(saved_at_) > options_.checkpoint_seconds);
       if (saving || state_.step == 1 || state_.step % options_.log_every == 0) log(validating);
       if (saving) save();
     }
-    if (!stopped && state_.best_step != state_.step) load_weights(job_.weights, folder_.model());
+    if (!stopped && state_.best_step != state_.step) load_weights(job_.weights, best_weights());
     job_.set_training(false);
     Json figures{{"step", state_.step},
                  {"best_step", state_.best_step},
@@ -123,7 +97,7 @@ class Trainer {
     Tally tally;
     Index divisor = 0;
     for (Index batch = first; batch < std::min(first + options_.accumulation, job_.batches); ++batch) {
-      const Loss<float> loss = job_.training_loss(state_.step / steps_per_epoch_, batch);
+      const ReportedLoss loss = job_.training_loss(state_.step / steps_per_epoch_, batch);
       if (divisor == 0) divisor = std::max<Index>(loss.count, 1);
       (loss.sum / divisor).backward();
       tally.add(loss);
@@ -131,8 +105,8 @@ class Trainer {
     }
     const double correction = tally.per_term(static_cast<double>(divisor));
     grad_norm_ = optim::grad_norm(optimizer_.parameters()) * correction;
-    require(std::isfinite(tally.sum) && std::isfinite(grad_norm_), "train: step ", state_.step + 1, " has a loss of ",
-            tally.per_term(tally.sum), " and a gradient norm of ", grad_norm_,
+    require(std::isfinite(tally.loss()) && std::isfinite(grad_norm_), "train: step ", state_.step + 1, " has a loss of ",
+            tally.loss(), " and a gradient norm of ", grad_norm_,
             "; stopping before it reaches the weights");
     const bool clipping = options_.max_grad_norm > 0 && grad_norm_ > options_.max_grad_norm;
     lr_ = optimizer_.lr();
@@ -143,7 +117,7 @@ class Trainer {
     window_seconds_ += seconds_since(began);
     const double pace = seconds_since(began_) / static_cast<double>(state_.step - first_step_);
     if (bar_)
-      bar_->update({state_.step, total_steps_, epoch(), window_.per_term(window_.sum), rate(),
+      bar_->update({state_.step, total_steps_, epoch(), window_.loss(), rate(),
                     pace * static_cast<double>(total_steps_ - state_.step)});
   }
 
@@ -152,25 +126,37 @@ class Trainer {
   Json validate() const {
     const auto guard = no_grad();
     job_.set_training(false);
-    Tally tally;
-    for (Index batch = 0; batch < job_.validation_batches; ++batch) tally.add(job_.validation_loss(batch));
-    job_.set_training(true);
-    require(std::isfinite(tally.sum), "train: the validation loss after step ", state_.step, " is ", tally.sum,
-            "; stopping before it is saved");
-    return tally.figures("val_");
+    const Json measured = job_.validate();
+    job_.set_training(options_.dropout);
+    Json figures = Json::object();
+    for (const auto& item : measured.items()) {
+      const auto value = item.value().get<double>();
+      require(std::isfinite(value), "train: the validation ", item.key(), " after step ", state_.step, " is ", value,
+              "; stopping before it is saved");
+      figures["val_" + item.key()] = value;
+    }
+    require(figures.empty() || figures.contains(options_.best_by), "train: best_by must be one of ", figures, ", got ",
+            options_.best_by);
+    return figures;
   }
 
-  /// The best model has the lowest validation loss. Without validation data it is the latest.
+  /// Without validation data the best model is the latest.
+  bool is_best(const Json& figures) const {
+    const std::string& name = options_.best_by;
+    if (figures.empty() || !state_.best.contains(name)) return true;
+    return name.ends_with("loss") ? figures[name] < state_.best[name] : figures[name] > state_.best[name];
+  }
+
   void log(bool validating) {
     Json record{{"step", state_.step},
                 {"epoch", epoch()},
                 {"lr", lr_},
                 {"grad_norm", grad_norm_},
                 {"tokens_per_second", std::round(rate())}};
-    record.update(window_.figures(""));
+    record.update(window_.figures());
     if (validating) {
-      const Json figures = job_.validation_batches > 0 ? validate() : Json::object();
-      if (figures.empty() || !state_.best.contains("val_loss") || figures["val_loss"] < state_.best["val_loss"]) {
+      const Json figures = validate();
+      if (is_best(figures)) {
         state_.best = figures;
         state_.best_step = state_.step;
       }
@@ -188,9 +174,17 @@ class Trainer {
   /// The checkpoint goes first. If a crash then leaves an older model beside it, resuming saves the model again.
   void save() {
     save_checkpoint(folder_.checkpoint(), job_.weights, optimizer_, state_);
-    if (state_.best_step == state_.step) save_weights(job_.weights, folder_.model());
+    if (state_.best_step == state_.step) save_best();
     write_file(folder_.report(), training_report(log_.records(), folder_.path().filename().string()));
     saved_at_ = Clock::now();
+  }
+
+  Path best_weights() const { return options_.save_model ? folder_.best() : folder_.model(); }
+
+  /// Beside a model in its own format, the weights are only needed to come back to after further steps.
+  void save_best() const {
+    if (!options_.save_model || state_.step < total_steps_) save_weights(job_.weights, best_weights());
+    if (options_.save_model) options_.save_model();
   }
 
   TrainingJob job_;
@@ -215,26 +209,34 @@ class Trainer {
 }  // namespace detail
 
 /// Trains a model, and keeps its best weights, a checkpoint, the metrics and a report in the folder. It goes on from
-/// the folder's checkpoint if there is one, to the same bits as a run that never stopped. The validation data may be
-/// empty. A finished run leaves the best weights in the model, in eval mode.
+/// the folder's checkpoint if there is one, to the same bits as a run that never stopped. A finished run leaves the
+/// best weights in the model, in eval mode. `validation` is batches for the objective, which may be none, or a function
+/// that gives figures such as {"loss": 0.3, "f1": 0.8}.
 ///
-/// The result has `step`, `best_step`, `resumed_from_step`, `stopped_early` and the best model's `val_loss` and
-/// `val_accuracy`.
-template <nn::Module Model, class Objective, BatchSource Training, BatchSource Validation>
+/// The result has `step`, `best_step`, `resumed_from_step`, `stopped_early`, and the best model's figures after "val_".
+template <nn::Module Model, class Objective, BatchSource Training, class Validation>
+  requires BatchSource<Validation> || std::is_invocable_r_v<Json, Validation>
 Json train(Model& model, Objective objective, optim::Optimizer<float>& optimizer, Training& training,
-           Validation& validation, const RunFolder& folder, const TrainOptions& options = {}) {
+           Validation&& validation, const RunFolder& folder, const TrainOptions& options = {}) {
   require(training.size() > 0, "train: there is no batch to train on");
   require(options.total_steps(training.size()) > 0 && options.steps >= 0,
           "train: epochs or steps must be positive, got ", options.epochs, " and ", options.steps);
-  require(options.accumulation > 0 && options.log_every > 0, "train: accumulation and log_every must be positive, got ",
-          options.accumulation, " and ", options.log_every);
+  require(options.accumulation > 0 && options.log_every > 0 && options.pause_every > 0,
+          "train: accumulation, log_every and pause_every must be positive, got ", options.accumulation, ", ",
+          options.log_every, " and ", options.pause_every);
   detail::TrainingJob job{
       nn::named_parameters(model),
       [&](bool mode) { nn::train(model, mode); },
       training.size(),
       [&](Index epoch, Index batch) { return std::invoke(objective, model, training.at(epoch, batch)); },
-      validation.size(),
-      [&](Index batch) { return std::invoke(objective, model, validation.at(0, batch)); }};
+      [&]() -> Json {
+        if constexpr (BatchSource<Validation>) {
+          return evaluate(model, objective, validation);
+        } else {
+          return validation();
+        }
+      }};
+  if (options.save_model) std::erase_if(job.weights, [](const auto& weight) { return !weight.tensor.requires_grad(); });
   return detail::Trainer(std::move(job), optimizer, folder, options).run();
 }
 

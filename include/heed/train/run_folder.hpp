@@ -28,12 +28,12 @@ class RunFolder {
       return;
     }
     // A model is only ever saved after a checkpoint, so metrics alone are those of a run that died early.
-    const bool used = exists(model()) || exists(checkpoint()) || (!options.resume && exists(metrics()));
+    const bool used = exists(model()) || exists(checkpoint()) || (!options.resume && (exists(metrics()) || exists(path_ / "config.json")));
     require(!used || options.overwrite, path_.string(),
             options.resume ? ": there is a model but no checkpoint to resume from; overwrite it"
                            : ": the folder holds an earlier run; resume it, overwrite it",
             ", or choose another folder");
-    for (const Path& file : {model(), checkpoint(), metrics(), report()}) {
+    for (const Path& file : {model(), best(), checkpoint(), metrics(), report()}) {
       detail::require_io(::unlink(file.c_str()) == 0 || errno == ENOENT, file, "remove");
     }
   }
@@ -42,6 +42,7 @@ class RunFolder {
   const Json& settings() const { return settings_; }
 
   Path model() const { return path_ / "model.safetensors"; }
+  Path best() const { return path_ / "best.safetensors"; }
   Path checkpoint() const { return path_ / "checkpoint.safetensors"; }
   Path metrics() const { return path_ / "metrics.jsonl"; }
   Path report() const { return path_ / "report.html"; }

@@ -38,9 +38,10 @@ inline Blueprint albert(const Request& request) {
                        {"feed_forward.down", "ffn_output"},
                        {"feed_forward_norm", "full_layer_layer_norm"}});
   }
-  add_encoder_head(model, request, options, {"albert.pooler", Activation::tanh, "classifier"},
+  const double dropout = config.number("classifier_dropout_prob", 0.1);
+  add_encoder_heads(model, request, options, {"albert.pooler", Activation::tanh, "classifier"},
                    {"predictions.dense", options.activation, "predictions.decoder", "predictions.LayerNorm"},
-                   config.number("classifier_dropout_prob", 0.1));
+dropout, "sop_classifier.classifier", dropout);
   return model;
 }
 

@@ -10,8 +10,8 @@ inline Blueprint bert(const Request& request) {
   const nn::TransformerOptions options = encoder_options(request.config);
   Blueprint model = encoder(request.config, options, options.d_model, "Bert", "bert.");
   name_bert_layers(model);
-  add_encoder_head(model, request, options, {"bert.pooler.dense", Activation::tanh, "classifier"},
-                   bert_masked_head(options.activation), request.config.number("classifier_dropout", options.dropout));
+  add_encoder_heads(model, request, options, {"bert.pooler.dense", Activation::tanh, "classifier"},
+                   bert_masked_head(options.activation), request.config.number("classifier_dropout", options.dropout), "cls.seq_relationship", 0);
   return model;
 }
 
@@ -42,6 +42,12 @@ inline Blueprint electra(const Request& request) {
   if (narrow != options.d_model) model.network.embedding.projection.emplace(narrow, options.d_model);
   model.names.push_back({"embedding.projection", "embeddings_project"});
   name_bert_layers(model);
+  if (request.task == Task::pretraining) {
+    model.network.head = {.dense = request.linear(options.d_model, options.d_model), .activation = options.activation};
+    model.head_names.push_back({"head.dense", "discriminator_predictions.dense"});
+    request.plain_head(model, options.d_model, 0, "discriminator_predictions.dense_prediction");
+    return model;
+  }
   DenseHead pooled{"classifier.dense", Activation::gelu, "classifier.out_proj"};
   double dropout = config.number("classifier_dropout", options.dropout);
   if (request.task == Task::classification) model.network.head.input_dropout = dropout;

@@ -108,6 +108,23 @@ inline void add_encoder_head(Blueprint& model, const Request& request, const nn:
   }
 }
 
+/// The same, for a family whose pretraining model also has a head named `sentence` for pairs.
+inline void add_encoder_heads(Blueprint& model, Request request, const nn::TransformerOptions& options,
+                              const DenseHead& pooled, const DenseHead& masked, double dropout,
+                              const std::string& sentence, double sentence_dropout) {
+  if (request.task == Task::pretraining) {
+    request.task = Task::masked_lm;
+    model.network.sentence_head = {.pooling = TaskHead::Pooling::first,
+                                   .dense = request.linear(options.d_model, options.d_model),
+                                   .activation = pooled.activation,
+                                   .dropout = sentence_dropout,
+                                   .out = request.linear(options.d_model, 2)};
+    model.head_names.insert(model.head_names.end(),
+                            {{"sentence_head.dense", pooled.dense}, {"sentence_head.out", sentence}});
+  }
+  add_encoder_head(model, request, options, pooled, masked, dropout);
+}
+
 inline DenseHead bert_masked_head(Activation activation) {
   return {"cls.predictions.transform.dense", activation, "cls.predictions.decoder",
           "cls.predictions.transform.LayerNorm"};

@@ -65,6 +65,11 @@ inline Blueprint t5(const Request& request) {
                   .prefix = wrapped ? "transformer." : "",
                   .names = {{"embedding.tokens", "shared"}, {"embedding.tokens", "encoder.embed_tokens"}},
                   .ignored = {".EncDecAttention.relative_attention_bias.weight"}};
+  model.initial_deviation = [head_size = config.size("d_kv", 64)](const std::string& name, const Shape& shape) {
+    if (name.ends_with("tokens.weight")) return 1.0;
+    // Scores are not scaled, so the queries start smaller.
+    return 1 / std::sqrt(static_cast<double>(shape[1] * (name.ends_with(".query.weight") ? head_size : 1)));
+  };
   model.network.body.positions.bias = position_bias(false);
   name_t5_stack(model, "body", "encoder", gated);
 

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "heed/nn.hpp"
+
+namespace heed {
+
+/// What a model's head gives. The names are those of transformers' `AutoModelFor...` classes.
+enum class Task {
+  features,            ///< No head: [batch, length, width].
+  causal_lm,           ///< [batch, length, vocabulary]
+  masked_lm,           ///< [batch, length, vocabulary]
+  seq2seq_lm,          ///< [batch, decoder length, vocabulary]
+  classification,      ///< [batch, labels], for a text or a pair.
+  tagging,             ///< [batch, length, labels]
+  multiple_choice,     ///< [batch, 1], with a row for each choice.
+  question_answering,  ///< [batch, length, 2]: where the answer starts, and where it ends.
+  /// BERT's and ALBERT's masked model with a `sentence_head`, or ELECTRA's [batch, length, 1]: was the token replaced?
+  pretraining,
+};
+
+/// out(dropout(norm(activation(dense(input_dropout(x * scale)))))), of which any part may be absent.
+struct TaskHead {
+  /// Which token stands for its sequence, if one does.
+  enum class Pooling { none, first, last } pooling = Pooling::none;
+  double scale = 1;
+  nn::Dropout input_dropout{0};
+  std::optional<nn::Linear<float>> dense{};
+  Activation activation = Activation::none;
+  std::optional<nn::LayerNorm<float>> norm{};
+  nn::Dropout dropout{0};
+  std::optional<nn::Linear<float>> out{};
+
+  static void members(auto& self, auto&& visit) {
+    visit("input_dropout", self.input_dropout);
+    visit("dense", self.dense);
+    visit("norm", self.norm);
+    visit("dropout", self.dropout);
+    visit("out", self.out);
+  }
+
+  /// All but `out`, on [rows, width].
+  Tensor<float> transform(Tensor<float> x) const {
+    x = input_dropout(scale == 1 ? x : x * scale);
+    if (dense) x = (*dense)(x, {.activation = activation});
+    return dropout(norm ? (*norm)(x) : x);
+  }
+
+  Tensor<float> operator()(const Tensor<float>& x) const { return out ? (*out)(transform(x)) : transform(x); }
+
+  /// The cross-entropy of [rows, width] with a label for each row.
+  Loss<float> loss(const Tensor<float>& x, const Tensor<Index>& labels) const {
+    return linear_cross_entropy(transform(x), last().weight, last().bias, labels);
+  }
+
+  /// The log-probability of each row's label.
+  Tensor<float> log_probabilities(const Tensor<float>& x, const Tensor<Index>& labels) const {
+    return -linear_cross_entropy_per_label(transform(x), last().weight, last().bias, labels);
+  }
+
+  /// The packed token that stands for each sequence, or none if the head reads them all.
+  Tensor<Index> rows(const Padding& padding) const {
+    if (pooling == Pooling::none) return {};
+    std::vector<Index> chosen;
+    for (const TokenRange range : padding.sequences().ranges) {
+      require(range.count > 0, "TaskHead: each sequence must have a token, got none in row ", chosen.size());
+      chosen.push_back(pooling == Pooling::first ? range.first : range.end() - 1);
+    }
+    return tensor(chosen);
+  }
+
+ private:
+  const nn::Linear<float>& last() const {
+    if (!out) fail("TaskHead: this model has no head to score with");
+    require(!out->adapter, "TaskHead: the last layer is fused with the loss, so it must have no adapter");
+    return *out;
+  }
+};
+
+}  // namespace heed

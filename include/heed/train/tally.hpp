@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+
+#include "heed/io/json.hpp"
+#include "heed/ops.hpp"
+
+namespace heed {
+
+/// What an objective may give in place of a `Loss`, to have further figures logged. Each is a mean over the batch.
+struct ReportedLoss : Loss<float> {
+  std::map<std::string, double> figures;
+
+  ReportedLoss(Loss<float> loss, std::map<std::string, double> further = {})
+      : Loss(std::move(loss)), figures(std::move(further)) {}
+};
+
+/// Losses added up, outside any graph.
+struct Tally {
+  Index count = 0;
+  std::map<std::string, double> sums{{"loss", 0}};
+
+  void add(const ReportedLoss& loss) {
+    count += loss.count;
+    sums["loss"] += loss.sum.item();
+    if (loss.correct) sums["accuracy"] += static_cast<double>(*loss.correct);
+    for (const auto& [name, mean] : loss.figures) sums[name] += mean * static_cast<double>(loss.count);
+  }
+
+  double per_term(double total) const { return total / static_cast<double>(std::max<Index>(count, 1)); }
+  double loss() const { return per_term(sums.at("loss")); }
+
+  /// `loss`, `accuracy` where there are classes, and what else was reported.
+  Json figures() const {
+    Json means = Json::object();
+    for (const auto& [name, sum] : sums) means[name] = per_term(sum);
+    return means;
+  }
+};
+
+}  // namespace heed
