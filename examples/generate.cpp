@@ -2,6 +2,7 @@
 //
 //   generate --model openai-community/gpt2 --prompt "The old lighthouse" --temperature 0.8
 //   generate --model google/flan-t5-small --prompt "Translate to German: Good morning"
+//   generate --model openai-community/gpt2 --prompt "Paris is the capital of" --choices " France" " Spain"
 
 #include "common/model_flags.hpp"
 
@@ -16,7 +17,18 @@ struct Flags : examples::ModelFlags {
   // What is not given is left to the model's own settings.
   std::optional<Index> max_new_tokens, beams, top_k, no_repeat_ngram;
   std::optional<double> temperature, top_p, repetition_penalty;
+  std::vector<std::string> choices;
+  std::optional<std::string> regex, json_schema;
 };
+
+std::optional<heed::Grammar> grammar_of(const Flags& flags) {
+  if (!flags.choices.empty()) return heed::Grammar::choices(flags.choices);
+  if (flags.regex) return heed::Grammar::regex(*flags.regex);
+  if (!flags.json_schema) return std::nullopt;
+  const std::string& schema = *flags.json_schema;
+  const bool is_path = !schema.starts_with('{');
+  return heed::Grammar::json_schema(is_path ? heed::read_json(schema) : heed::parse_json(schema, "--json-schema"));
+}
 
 heed::GenerateOptions decoding(heed::GenerateOptions options, const Flags& flags) {
   options.temperature = flags.temperature.value_or(flags.top_k || flags.top_p ? 1 : 0);
@@ -30,13 +42,15 @@ heed::GenerateOptions decoding(heed::GenerateOptions options, const Flags& flags
 }
 
 void continue_prompt(const Flags& flags) {
+  const std::optional<heed::Grammar> grammar = grammar_of(flags);
   const auto writer = heed::TextModel::load(flags.model, flags.options());
   heed::manual_seed(flags.seed);
   const auto print = [](Index, std::string_view piece) {
     heed::require(static_cast<bool>(std::cout << piece << std::flush), "cannot write to stdout");
   };
-  heed::generate_text(writer, std::vector{flags.prompt}, decoding(writer.model.generation_defaults(), flags),
-                      {.stop = flags.stop, .match_special_tokens = true, .on_text = print});
+  heed::TextOptions text{.stop = flags.stop, .match_special_tokens = true, .on_text = print};
+  if (grammar) text.constraint.emplace(*grammar, writer.tokenizer);
+  heed::generate_text(writer, std::vector{flags.prompt}, decoding(writer.model.generation_defaults(), flags), text);
   std::cout << '\n';
 }
 
@@ -49,7 +63,11 @@ int main(int argc, char** argv) {
   app.add_option("--prompt", flags.prompt, "The text to continue")->required();
   app.add_option("--max-new-tokens", flags.max_new_tokens, "64, or what the model comes with")
       ->check(CLI::NonNegativeNumber);
-  app.add_option("--stop", flags.stop, "End before this text; may be repeated");
+  auto* stop = app.add_option("--stop", flags.stop, "End before this text; may be repeated");
+  auto* choices = app.add_option("--choices", flags.choices, "Write one of these texts")->excludes(stop);
+  auto* regex = app.add_option("--regex", flags.regex, "Write a whole match of this")->excludes(stop, choices);
+  app.add_option("--json-schema", flags.json_schema, "Write JSON that fits this schema, or the one in this file")
+      ->excludes(stop, choices, regex);
   app.add_option("--beams", flags.beams, "Width of the beam search; 1, or what the model comes with")
       ->check(CLI::Range(1, 1024));
   app.add_option("--temperature", flags.temperature, "Sample; 0 is greedy")->check(CLI::Range(0.0, 100.0));
