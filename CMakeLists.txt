@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(heed VERSION 0.1.0 DESCRIPTION "Tensors, autograd and transformers for the CPU" LANGUAGES CXX)
 
-option(HEED_COMPONENTS "Offer heed::io, hub, text, data, pretrained and train, and get their dependencies" ${PROJECT_IS_TOP_LEVEL})
+option(HEED_COMPONENTS "Offer heed::io, hub, text, data, pretrained, train and tune, and get their dependencies" ${PROJECT_IS_TOP_LEVEL})
 option(HEED_PROGRAMS "Build the tests, examples and benchmarks" OFF)
 option(HEED_NATIVE "Build those programs for this CPU" ON)
 option(HEED_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
@@ -40,6 +40,7 @@ if(HEED_COMPONENTS)
   find_package(CURL 7.87 REQUIRED GLOBAL)
   heed_target(hub heed::io CURL::libcurl)
   heed_target(pretrained heed::text heed::data heed::hub)
+  heed_target(tune heed::pretrained heed::train)
 endif()
 
 if(HEED_INSTALL)

@@ -17,6 +17,7 @@ import groups
 import inference_group
 import measure
 import pretrained_group
+import tuning_group
 from comparison import Comparison
 from measure import BenchmarkError, Contestant
 from peers import workloads
@@ -69,6 +70,9 @@ GROUPS: dict[str, Callable[[argparse.Namespace], Iterator[Comparison | groups.Ro
     "inference": inference_group.inference,
     "perplexity": inference_group.perplexity,
     "pretrained": pretrained_group.pretrained,
+    "finetune": tuning_group.finetune,
+    "align": tuning_group.align,
+    "preferences": tuning_group.preferences,
     "ops": groups.ops,
     "shapes": groups.shapes,
     "scaling": groups.scaling,

@@ -1,5 +1,5 @@
 # find_package(heed) gives heed::heed, heed::native and heed::compiled, and needs Eigen alone.
-# The COMPONENTS io, hub, text, data, pretrained and train bring their own dependencies.
+# The COMPONENTS io, hub, text, data, pretrained, train and tune bring their own dependencies.
 
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
@@ -18,7 +18,7 @@ if(heed_FIND_COMPONENTS)
     include(${CMAKE_CURRENT_LIST_DIR}/text_libraries.cmake)
     include(${CMAKE_CURRENT_LIST_DIR}/heedTextTargets.cmake)
   endif()
-  if(hub IN_LIST heed_FIND_COMPONENTS OR pretrained IN_LIST heed_FIND_COMPONENTS)
+  if(heed_FIND_COMPONENTS MATCHES "hub|pretrained|tune")
     find_dependency(CURL 7.87)
     include(${CMAKE_CURRENT_LIST_DIR}/heedHubTargets.cmake)
   endif()

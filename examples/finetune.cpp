@@ -31,11 +31,11 @@ void tune(const Task& task, Load load, double lr, Flags flags) {
   flags.prepare(model.model);
   flags.default_to(3, 16, lr, model.model);
 
-  const heed::RunFolder folder = flags.open_folder(
-      "finetune", {{"task", {flags.task, flags.loss}},
-                   {"teacher", flags.teacher},
-                   {"columns", {task.text, task.second, task.label, flags.table.columns}},
-                   {"data set", examples::fingerprint_of({flags.data, flags.valid})}});
+  const heed::RunFolder folder =
+      flags.open_folder("finetune", {{"task", {flags.task, flags.loss}},
+                                     {"teacher", flags.teacher},
+                                     {"columns", {task.text, task.second, task.label, flags.table.columns}},
+                                     {"data set", examples::fingerprint_of({flags.data, flags.valid})}});
   examples::announce(model.model, heed::to_text(data.train.size(), " examples"), folder);
   heed::Json figures = heed::finetune(task, model, data.train, data.valid, folder, flags.fit_options());
   examples::require_finished(figures, folder);
@@ -85,12 +85,15 @@ int main(int argc, char** argv) {
   app.add_option("--second-column", flags.columns.second, "Of a pair's second text, the choices or the context");
   app.add_option("--label-column", flags.columns.label, "Of the label, score, tags, answer or target");
   app.add_option("--columns", flags.table.columns, "Names for a file without a header")->delimiter(',');
-  app.add_option("--loss", flags.loss, "For embed")->check(CLI::IsMember({"cosine", "contrastive"}))->capture_default_str();
+  app.add_option("--loss", flags.loss, "For embed")
+      ->check(CLI::IsMember({"cosine", "contrastive"}))
+      ->capture_default_str();
   app.add_option("--teacher", flags.teacher, "A classifier to distil; without --model, into half of its layers");
   flags.add_cheap_tuning_to(app);
   return examples::run(app, argc, argv, [&] {
     if (flags.model.empty() && flags.teacher.empty()) throw CLI::RequiredError("--model");
-    if (!flags.teacher.empty() && flags.task != "classify") throw CLI::ValidationError("--teacher", "needs --task classify");
+    if (!flags.teacher.empty() && flags.task != "classify")
+      throw CLI::ValidationError("--teacher", "needs --task classify");
     if (app.count("--loss") > 0 && flags.task != "embed") throw CLI::ValidationError("--loss", "needs --task embed");
     flags.columns.max_length = flags.max_length;
     runs.at(flags.task)(flags);

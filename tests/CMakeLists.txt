@@ -2,7 +2,7 @@ heed_dependency(doctest)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib) # For a mock of the hub.
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
-heed_program(heed_tests SOURCES main.cpp ${test_sources} LIBRARIES heed::compiled heed::train heed::pretrained doctest::doctest
+heed_program(heed_tests SOURCES main.cpp ${test_sources} LIBRARIES heed::compiled heed::tune doctest::doctest
              PkgConfig::httplib)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(heed_tests PRIVATE .)

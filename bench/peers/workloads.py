@@ -198,7 +198,12 @@ def useful_gflop(workload: Workload) -> float:
     return FLOPS_PER_MULTIPLY_ADD * workload.multiply_adds / 1e9
 
 
+def least_ms(flops: float, updates: float, precision: str, rates: dict[str, float]) -> float:
+    """The time of products and of updates to single weights, both at the peak rates that `roofline` prints."""
+    optimizer_bytes = OPTIMIZER_BYTES_PER_PARAMETER * updates
+    return (flops / rates[f"{precision}_gflops"] + optimizer_bytes / rates["update_gbs"]) / 1e6
+
+
 def limit_ms(workload: Workload, precision: str, rates: dict[str, float]) -> float:
-    """The time of a step whose products and optimiser both run at the peak rates that `roofline` prints."""
-    optimizer_gb = OPTIMIZER_BYTES_PER_PARAMETER * workload.parameters / 1e9
-    return 1e3 * (useful_gflop(workload) / rates[f"{precision}_gflops"] + optimizer_gb / rates["update_gbs"])
+    """That of one step."""
+    return least_ms(1e9 * useful_gflop(workload), workload.parameters, precision, rates)

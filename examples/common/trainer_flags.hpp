@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "heed/data/token_file.hpp"
 #include "heed/train.hpp"
 #include "program.hpp"
 
@@ -58,6 +59,10 @@ struct TrainerFlags {
     return heed::RunFolder(path, {.resume = resume, .overwrite = overwrite, .settings = settings});
   }
 
+  heed::Precision chosen_precision() const {
+    return precision == "bf16" ? heed::Precision::bf16 : heed::Precision::fp32;
+  }
+
   /// From here on, Ctrl-C and SIGTERM make the run save and stop. A second one ends it at once.
   heed::TrainOptions train_options() const {
     static volatile std::sig_atomic_t interrupted = 0;
@@ -70,7 +75,7 @@ struct TrainerFlags {
     return {.epochs = epochs,
             .steps = steps,
             .accumulation = accumulation,
-            .precision = precision == "bf16" ? heed::Precision::bf16 : heed::Precision::fp32,
+            .precision = chosen_precision(),
             .show_progress = true,
             .should_stop = [] { return interrupted != 0; }};
   }
@@ -95,6 +100,10 @@ struct Fingerprint {
   void add(std::string_view text) {
     for (const char byte : text) hash = hash.split(static_cast<unsigned char>(byte));
     hash = hash.split(256);
+  }
+  void add_file(const heed::Path& path) {
+    hash = hash.split(
+        static_cast<heed::Index>(heed::detail::hash_open_file(heed::detail::open_file(path, "rb").get(), path) >> 1));
   }
   std::string text() const { return heed::to_text(std::hex, hash.key); }
 };

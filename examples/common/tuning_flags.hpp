@@ -22,21 +22,31 @@ struct TuningFlags : TrainerFlags {
     TrainerFlags::add_to(app, data_help);
     app.get_option("--data")->required();
     app.add_option("--max-length", max_length, "The most tokens in an input")->check(CLI::Range(8, 1 << 24));
-    app.add_option("--validate-every", validate_every, "Steps to a validation; an epoch's by default")->check(CLI::PositiveNumber);
+    app.add_option("--validate-every", validate_every, "Steps to a validation; an epoch's by default")
+        ->check(CLI::PositiveNumber);
     app.add_flag("--recompute", recompute, "Save memory by running each layer again in backward");
   }
 
   void add_cheap_tuning_to(CLI::App& app) {
     auto* rank = app.add_option("--lora", lora.rank, "Train LoRA of this rank, and not the weights")
-                     ->type_name("RANK")->expected(0, 1)->default_str("8")->check(CLI::Range(1, 4096));
+                     ->type_name("RANK")
+                     ->expected(0, 1)
+                     ->default_str("8")
+                     ->check(CLI::Range(1, 4096));
     app.add_option("--lora-alpha", lora.alpha, "Twice the rank by default")->check(CLI::PositiveNumber)->needs(rank);
     app.add_option("--lora-dropout", lora.dropout, "On its input")->check(CLI::Range(0.0, 0.99))->needs(rank);
-    app.add_option("--lora-targets", lora_targets, "Layers by their names in transformers, or all-linear; queries and values by default")
-        ->delimiter(',')->needs(rank);
+    app.add_option("--lora-targets", lora_targets,
+                   "Layers by their names in transformers, or all-linear; queries and values by default")
+        ->delimiter(',')
+        ->needs(rank);
     auto* size = app.add_option("--adapters", adapters, "Train bottleneck adapters of this size, and not the weights")
-                     ->type_name("SIZE")->check(CLI::Range(1, 4096))->excludes(rank);
+                     ->type_name("SIZE")
+                     ->check(CLI::Range(1, 4096))
+                     ->excludes(rank);
     app.add_option("--freeze", frozen_layers, "Freeze the embedding and this many of the first layers")
-        ->type_name("LAYERS")->check(CLI::Range(0, 1024))->excludes(rank, size);
+        ->type_name("LAYERS")
+        ->check(CLI::Range(0, 1024))
+        ->excludes(rank, size);
   }
 
   heed::LoadOptions load_options() const { return {.hub = {.show_progress = true}}; }
@@ -52,7 +62,8 @@ struct TuningFlags : TrainerFlags {
   }
 
   /// Adapters are few and start from nothing, so they take ten times the rate.
-  void default_to(heed::Index preset_epochs, heed::Index preset_batch_size, double preset_lr, const heed::Pretrained& prepared) {
+  void default_to(heed::Index preset_epochs, heed::Index preset_batch_size, double preset_lr,
+                  const heed::Pretrained& prepared) {
     const bool adapted = std::ranges::any_of(heed::nn::named_modules<heed::nn::Linear<float>>(prepared),
                                              [](const auto& layer) { return layer.module->adapter != nullptr; });
     TrainerFlags::default_to(preset_epochs, preset_batch_size, preset_lr * (adapted ? 10 : 1));
@@ -61,7 +72,8 @@ struct TuningFlags : TrainerFlags {
   heed::RunFolder open_folder(const std::string& program, heed::Json settings) const {
     std::error_code absent;
     for (const heed::Path& written : {heed::Path(out), heed::Path(out) / "adapter"})
-      heed::require(out.empty() || !equivalent(written, model, absent), out, ": --out must not hold the --model that the run starts from");
+      heed::require(out.empty() || !equivalent(written, model, absent), out,
+                    ": --out must not hold the --model that the run starts from");
     settings.update({{"model", model},
                      {"max length", max_length},
                      {"LoRA", {lora.rank, lora.alpha, lora.dropout, lora_targets}},
@@ -96,14 +108,18 @@ inline std::string fingerprint_of(std::initializer_list<std::string> paths) {
     } else if (!path.empty()) {
       files.insert(path);
     }
-    for (const heed::Path& file : files) fingerprint.add(is_regular_file(file) ? heed::read_file(file) : file.filename().string());
+    for (const heed::Path& file : files) {
+      if (file != path) fingerprint.add(file.lexically_relative(path).string());
+      if (is_regular_file(file)) fingerprint.add_file(file);
+    }
   }
   return fingerprint.text();
 }
 
 inline void announce(const heed::Pretrained& model, const std::string& data, const heed::RunFolder& folder) {
   heed::Index learning = 0;
-  for (const heed::Tensor<float>& weight : heed::nn::parameters(model)) learning += weight.requires_grad() ? weight.numel() : 0;
+  for (const heed::Tensor<float>& weight : heed::nn::parameters(model))
+    learning += weight.requires_grad() ? weight.numel() : 0;
   std::cerr << "Training " << learning << " of " << heed::nn::parameter_count(model) << " parameters on " << data
             << ", into " << folder.path().string() << " (" << heed::build_info() << ")\n";
 }

@@ -1,4 +1,4 @@
-// Pretrains an encoder or an encoder-decoder on plain text. `finetune` and transformers take the result.
+// Pretrains an encoder, an encoder-decoder or a decoder on plain text. `finetune` and transformers take the result.
 //
 //   pretrain --objective mlm --data wiki.txt --out runs/bert
 //   pretrain --objective denoise --noise infill,rotate --data wiki.txt --width 256 --layers 4
@@ -19,10 +19,11 @@ struct Method {
   Task task;
 };
 
-const std::map<std::string, Method> methods{{"mlm", {"bert", Task::masked_lm}},      {"nsp", {"bert", Task::pretraining}},
-                                            {"sop", {"bert", Task::pretraining}},    {"electra", {"electra", Task::pretraining}},
-                                            {"span", {"t5", Task::seq2seq_lm}},      {"denoise", {"bart", Task::seq2seq_lm}},
-                                            {"distil", {"bert", Task::masked_lm}}};
+const std::map<std::string, Method> methods{
+    {"mlm", {"bert", Task::masked_lm}},    {"nsp", {"bert", Task::pretraining}},
+    {"sop", {"bert", Task::pretraining}},  {"electra", {"electra", Task::pretraining}},
+    {"span", {"t5", Task::seq2seq_lm}},    {"denoise", {"bart", Task::seq2seq_lm}},
+    {"distil", {"bert", Task::masked_lm}}, {"causal", {"gpt2", Task::causal_lm}}};
 
 struct Flags : examples::TuningFlags {
   std::string objective = "mlm";
@@ -43,8 +44,9 @@ struct Learners {
   }
 };
 
-heed::Noise noise_for(const Flags& flags, const heed::Tokenizer& tokenizer) {
+heed::Noise noise_for(const Flags& flags, const Pretrained& model, const heed::Tokenizer& tokenizer) {
   namespace noise = heed::noise;
+  if (flags.objective == "causal") return noise::next_tokens(model.config().size("bos_token_id", 0, 0));
   if (flags.objective == "nsp") return noise::masked_pairs(tokenizer, noise::Pairs::next_sentence);
   if (flags.objective == "sop") return noise::masked_pairs(tokenizer, noise::Pairs::sentence_order);
   if (flags.objective == "electra") return noise::masking(tokenizer, {.masked = 0.85, .random = 0});
@@ -58,9 +60,10 @@ heed::Noise noise_for(const Flags& flags, const heed::Tokenizer& tokenizer) {
 /// A new model is described in the run's folder, and loaded from there like any other.
 Pretrained new_model(const Flags& flags, const heed::Path& folder) {
   const Method& method = methods.at(flags.objective);
-  const heed::Tokenizer tokenizer = flags.tokenizer.empty()              ? learn_tokenizer(method.family, flags.data, flags.size.vocabulary)
-                                    : is_regular_file(heed::Path(flags.tokenizer)) ? heed::Tokenizer::load(flags.tokenizer)
-                                                                         : heed::load_tokenizer(flags.tokenizer);
+  const heed::Tokenizer tokenizer =
+      flags.tokenizer.empty()                        ? learn_tokenizer(method.family, flags.data, flags.size.vocabulary)
+      : is_regular_file(heed::Path(flags.tokenizer)) ? heed::Tokenizer::load(flags.tokenizer)
+                                                     : heed::load_tokenizer(flags.tokenizer);
   describe_in(folder, config_for(method.family, flags.size, flags.max_length, tokenizer), tokenizer, flags.max_length);
   return Pretrained::load(folder, {.task = method.task, .untrained = true});
 }
@@ -70,11 +73,11 @@ void run(Flags flags) {
   flags.TrainerFlags::default_to(3, 32, from_nothing ? 0.25 / static_cast<double>(flags.size.width + 40) : 2e-4);
   if (flags.max_length == 0) flags.max_length = 128;
   const auto [width, layers, heads, vocabulary, dropout] = flags.size;
-  const heed::RunFolder folder = flags.open_folder(
-      "pretrain", {{"objective", {flags.objective, flags.noise, flags.teacher}},
-                   {"size", {width, layers, heads, vocabulary, dropout}},
-                   {"tokenizer", flags.tokenizer},
-                   {"data set", examples::fingerprint_of({flags.data, flags.valid})}});
+  const heed::RunFolder folder =
+      flags.open_folder("pretrain", {{"objective", {flags.objective, flags.noise, flags.teacher}},
+                                     {"size", {width, layers, heads, vocabulary, dropout}},
+                                     {"tokenizer", flags.tokenizer},
+                                     {"data set", examples::fingerprint_of({flags.data, flags.valid})}});
 
   heed::manual_seed(flags.seed);
   heed::LoadOptions loading = flags.load_options();
@@ -91,22 +94,24 @@ void run(Flags flags) {
   heed::require(!teacher || heed::load_tokenizer(teacher->files()).json_text() == tokenizer.json_text(), flags.model,
                 ": a student must have its teacher's tokenizer");
 
-  // The text is tokenized once, into the folder. Without --valid its end is held out: a twentieth, up to 200,000 tokens.
+  // The text is tokenized once, into the folder. Without --valid its end is held out: a twentieth, up to 200,000
+  // tokens.
   const heed::Corpus corpus = heed::Corpus::tokenize(flags.data, tokenizer, folder.path() / "train.tokens");
   const Index tokens = std::ssize(corpus.tokens());
   heed::require(tokens >= 40, flags.data, ": the text must have at least 40 tokens, got ", tokens);
   const Index cut = flags.valid.empty() ? tokens - std::min<Index>(tokens / 20, 200'000) : tokens;
   const Index room = std::min(flags.max_length, model.max_length().value_or(flags.max_length)) -
                      heed::Framing(tokenizer).added(model.sentence_head.has_value());
-  const heed::Passages held_out = flags.valid.empty()
+  const heed::Passages held_out =
+      flags.valid.empty()
           ? heed::Passages(corpus, room, cut)
           : heed::Passages(heed::Corpus::tokenize(flags.valid, tokenizer, folder.path() / "valid.tokens"), room);
   heed::FitOptions options = flags.fit_options();
   options.beta2 = 0.98;
   // ELECTRA's whole loss can rise while both learn, since a better generator is harder to catch.
   if (teacher || learners.generator) options.loop.best_by = "val_masked_loss";
-  heed::NoisyBatches training({corpus, room, 0, cut}, noise_for(flags, tokenizer), options.shuffled());
-  heed::NoisyBatches validation(held_out, noise_for(flags, tokenizer), {.batch_size = flags.batch_size});
+  heed::NoisyBatches training({corpus, room, 0, cut}, noise_for(flags, model, tokenizer), options.shuffled());
+  heed::NoisyBatches validation(held_out, noise_for(flags, model, tokenizer), {.batch_size = flags.batch_size});
 
   const auto objective = [&](const Learners& same, Samples batch) -> heed::ReportedLoss {
     if (teacher) return heed::distilled_token_loss(model, *teacher, batch);
@@ -117,7 +122,8 @@ void run(Flags flags) {
   examples::announce(model, heed::to_text(cut, " tokens"), folder);
   heed::Json figures = heed::fit(learners, model, objective, training, validation, folder, options);
   examples::require_finished(figures, folder);
-  if (figures.contains("val_loss")) figures["val_perplexity"] = heed::perplexity(figures.value("val_masked_loss", figures["val_loss"].get<double>()));
+  if (figures.contains("val_loss"))
+    figures["val_perplexity"] = heed::perplexity(figures.value("val_masked_loss", figures["val_loss"].get<double>()));
   figures["unigram_entropy"] = heed::unigram_entropy(corpus);
   examples::print_figures(figures, folder);
 }
@@ -129,24 +135,36 @@ int main(int argc, char** argv) {
   Flags flags;
   app.add_option("--objective", flags.objective,
                  "mlm: masked words; nsp, sop: with next sentence or sentence order; electra: replaced tokens; "
-                 "span: T5's; denoise: BART's; distil: from --teacher")
+                 "span: T5's; denoise: BART's; causal: the next word; distil: from --teacher")
       ->check(CLI::IsMember(methods))
       ->capture_default_str();
   flags.add_to(app, "UTF-8 text, with a blank line between documents");
-  app.add_option("--noise", flags.noise, "For denoise")->delimiter(',')->check(CLI::IsMember({"mask", "delete", "infill", "shuffle", "rotate"}))->capture_default_str();
-  auto* teacher = app.add_option("--teacher", flags.teacher, "A masked model to distil; without --model, into half of its layers");
+  app.add_option("--noise", flags.noise, "For denoise")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"mask", "delete", "infill", "shuffle", "rotate"}))
+      ->capture_default_str();
+  auto* teacher =
+      app.add_option("--teacher", flags.teacher, "A masked model to distil; without --model, into half of its layers");
   const auto of_new_model = [&](const char* name, auto& value, const char* help) {
-    return app.add_option(name, value, help)->excludes(teacher, app.get_option("--model"))->group("A new model")->capture_default_str();
+    return app.add_option(name, value, help)
+        ->excludes(teacher, app.get_option("--model"))
+        ->group("A new model")
+        ->capture_default_str();
   };
-  auto* given = of_new_model("--tokenizer", flags.tokenizer, "A tokenizer.json, a folder or a name; one is trained by default");
-  of_new_model("--vocabulary", flags.size.vocabulary, "Tokens to learn")->check(CLI::Range(16, 1'000'000))->excludes(given);
+  auto* given =
+      of_new_model("--tokenizer", flags.tokenizer, "A tokenizer.json, a folder or a name; one is trained by default");
+  of_new_model("--vocabulary", flags.size.vocabulary, "Tokens to learn")
+      ->check(CLI::Range(16, 1'000'000))
+      ->excludes(given);
   of_new_model("--width", flags.size.width, "Of its hidden states")->check(CLI::Range(4, 16'384));
   of_new_model("--layers", flags.size.layers, "In each stack")->check(CLI::Range(1, 1024));
   of_new_model("--heads", flags.size.heads, "0 gives one for each 32 of the width")->check(CLI::Range(0, 1024));
   of_new_model("--dropout", flags.size.dropout, "Its rate")->check(CLI::Range(0.0, 0.99));
   return examples::run(app, argc, argv, [&] {
-    if (flags.teacher.empty() == (flags.objective == "distil")) throw CLI::ValidationError("--teacher", "goes with --objective distil");
-    if (app.count("--noise") > 0 && flags.objective != "denoise") throw CLI::ValidationError("--noise", "needs --objective denoise");
+    if (flags.teacher.empty() == (flags.objective == "distil"))
+      throw CLI::ValidationError("--teacher", "goes with --objective distil");
+    if (app.count("--noise") > 0 && flags.objective != "denoise")
+      throw CLI::ValidationError("--noise", "needs --objective denoise");
     run(flags);
   });
 }

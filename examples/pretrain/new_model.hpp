@@ -18,7 +18,7 @@ struct Size {
   double dropout = 0.1;
 };
 
-/// T5 and BART have a BPE, and the encoders WordPiece.
+/// The encoders have WordPiece, and the others a BPE.
 inline heed::Tokenizer learn_tokenizer(const std::string& family, const std::string& data, Index size) {
   const std::vector<std::string> lines = heed::sample_lines(data, Index{64} << 20);
   if (family == "bart") {
@@ -27,6 +27,8 @@ inline heed::Tokenizer learn_tokenizer(const std::string& family, const std::str
                                              .start_token = "<s>",
                                              .end_token = "</s>"});
   }
+  if (family == "gpt2")
+    return heed::train_bpe_tokenizer(lines, {.vocabulary_size = size, .special_tokens = {"<|endoftext|>"}});
   if (family != "t5") return heed::train_word_piece_tokenizer(lines, {.vocabulary_size = size});
   std::vector<std::string> special{"<pad>", "</s>"};
   for (int sentinel = 0; sentinel < 100; ++sentinel) special.push_back(heed::to_text("<extra_id_", sentinel, '>'));
@@ -38,21 +40,46 @@ inline Json config_for(const std::string& family, const Size& size, Index length
   const Index heads = size.heads > 0 ? size.heads : std::max<Index>(size.width / 32, 1);
   // This is BERT's 0.02 at its width of 768. A narrow model that starts as small stays at word counts for long.
   const double deviation = 1 / std::sqrt(3 * static_cast<double>(size.width));
-  Json config{{"model_type", family}, {"vocab_size", tokenizer.size()}, {"pad_token_id", tokenizer.find("<pad>").value_or(tokenizer.find("[PAD]").value_or(0))}};
+  Json config{{"model_type", family},
+              {"vocab_size", tokenizer.size()},
+              {"pad_token_id", tokenizer.find("<pad>").value_or(tokenizer.find("[PAD]").value_or(0))}};
   if (family == "t5") {
-    config.update({{"d_model", size.width}, {"d_ff", 4 * size.width}, {"d_kv", size.width / heads}, {"num_heads", heads},
-                   {"num_layers", size.layers}, {"dropout_rate", size.dropout}, {"eos_token_id", tokenizer.id("</s>")},
+    config.update({{"d_model", size.width},
+                   {"d_ff", 4 * size.width},
+                   {"d_kv", size.width / heads},
+                   {"num_heads", heads},
+                   {"num_layers", size.layers},
+                   {"dropout_rate", size.dropout},
+                   {"eos_token_id", tokenizer.id("</s>")},
                    {"decoder_start_token_id", config["pad_token_id"]}});
   } else if (family == "bart") {
-    config.update({{"d_model", size.width}, {"max_position_embeddings", length}, {"dropout", size.dropout}, {"init_std", deviation},
-                   {"bos_token_id", tokenizer.id("<s>")}, {"eos_token_id", tokenizer.id("</s>")},
+    config.update({{"d_model", size.width},
+                   {"max_position_embeddings", length},
+                   {"dropout", size.dropout},
+                   {"init_std", deviation},
+                   {"bos_token_id", tokenizer.id("<s>")},
+                   {"eos_token_id", tokenizer.id("</s>")},
                    {"decoder_start_token_id", tokenizer.id("</s>")}});
     for (const std::string side : {"encoder", "decoder"})
-      config.update({{side + "_layers", size.layers}, {side + "_attention_heads", heads}, {side + "_ffn_dim", 4 * size.width}});
+      config.update(
+          {{side + "_layers", size.layers}, {side + "_attention_heads", heads}, {side + "_ffn_dim", 4 * size.width}});
+  } else if (family == "gpt2") {
+    config.update({{"n_embd", size.width},
+                   {"n_layer", size.layers},
+                   {"n_head", heads},
+                   {"n_positions", length},
+                   {"initializer_range", deviation}});
+    for (const char* key : {"embd_pdrop", "attn_pdrop", "resid_pdrop"}) config[key] = size.dropout;
+    config["bos_token_id"] = config["eos_token_id"] = tokenizer.id("<|endoftext|>");
   } else {
-    config.update({{"hidden_size", size.width}, {"intermediate_size", 4 * size.width}, {"num_attention_heads", heads},
-                   {"num_hidden_layers", size.layers}, {"max_position_embeddings", length}, {"initializer_range", deviation},
-                   {"hidden_dropout_prob", size.dropout}, {"attention_probs_dropout_prob", size.dropout}});
+    config.update({{"hidden_size", size.width},
+                   {"intermediate_size", 4 * size.width},
+                   {"num_attention_heads", heads},
+                   {"num_hidden_layers", size.layers},
+                   {"max_position_embeddings", length},
+                   {"initializer_range", deviation},
+                   {"hidden_dropout_prob", size.dropout},
+                   {"attention_probs_dropout_prob", size.dropout}});
     if (family == "electra") config["embedding_size"] = size.width;
   }
   return config;
@@ -61,8 +88,16 @@ inline Json config_for(const std::string& family, const Size& size, Index length
 /// What transformers needs beside `tokenizer.json`.
 inline Json tokenizer_settings(const heed::Tokenizer& tokenizer, Index length) {
   Json settings{{"tokenizer_class", "PreTrainedTokenizerFast"}, {"model_max_length", length}};
-  for (const auto& [role, token] : {std::pair("pad", "[PAD]"), {"unk", "[UNK]"}, {"cls", "[CLS]"}, {"sep", "[SEP]"}, {"mask", "[MASK]"},
-                                    {"pad", "<pad>"}, {"bos", "<s>"}, {"eos", "</s>"}, {"mask", "<mask>"}}) {
+  for (const auto& [role, token] : {std::pair("pad", "[PAD]"),
+                                    {"unk", "[UNK]"},
+                                    {"cls", "[CLS]"},
+                                    {"sep", "[SEP]"},
+                                    {"mask", "[MASK]"},
+                                    {"pad", "<pad>"},
+                                    {"bos", "<s>"},
+                                    {"eos", "</s>"},
+                                    {"mask", "<mask>"},
+                                    {"eos", "<|endoftext|>"}}) {
     if (tokenizer.find(token)) settings[heed::to_text(role, "_token")] = token;
   }
   if (tokenizer.find("[CLS]")) settings["model_input_names"] = {"input_ids", "token_type_ids", "attention_mask"};
@@ -81,7 +116,8 @@ inline heed::Pretrained generator_for(const heed::Pretrained& discriminator) {
   const Index heads = std::max<Index>(attention.heads / 4, 1);
   const Index width = heads * attention.head_size;
   const Json narrower{{"hidden_size", width}, {"intermediate_size", 4 * width}, {"num_attention_heads", heads}};
-  auto generator = heed::Pretrained::load(discriminator.files().name(), {.task = heed::Task::masked_lm, .config = narrower, .untrained = true});
+  auto generator = heed::Pretrained::load(discriminator.files().name(),
+                                          {.task = heed::Task::masked_lm, .config = narrower, .untrained = true});
   heed::nn::tie(generator.embedding.tokens, discriminator.embedding.tokens);
   if (generator.embedding.positions && discriminator.embedding.positions)
     heed::nn::tie(*generator.embedding.positions, *discriminator.embedding.positions);

@@ -4,3 +4,4 @@
 
 #include "heed/train/bleu.hpp"
 #include "heed/train/loop.hpp"
+#include "heed/train/metrics.hpp"

@@ -4,6 +4,8 @@
 
 #include "heed/data.hpp"
 #include "heed/pretrained.hpp"
+#include "heed/tune/align/reward.hpp"
+#include "heed/tune/align/rollouts.hpp"
 #include "heed/tune/finetune.hpp"
 #include "heed/tune/pretraining/noisy_batches.hpp"
 #include "heed/tune/pretraining/objectives.hpp"

@@ -115,11 +115,25 @@ TEST_CASE("a head that the checkpoint lacks is an error unless a new one is aske
               checkpoint.load({.task = Task::classification}));
   const std::vector<std::string> labels{"a", "b", "c", "d"};
   const Pretrained model = checkpoint.load({.task = Task::classification, .new_head = true, .labels = labels});
-  model.save(checkpoint.folder.path());
-  const Pretrained again = Pretrained::load(checkpoint.folder.path());
+  CHECK_ERROR("saving would drop the weight lm_head.", model.save(checkpoint.folder.path()));
+  model.save(checkpoint.folder / "saved");
+  const Pretrained again = Pretrained::load(checkpoint.folder / "saved");
   CHECK(again.labels() == labels);
   CHECK(equal(checkpoint.logits(again), checkpoint.logits(model)));
   CHECK(checkpoint.logits(again).shape() == Shape{2, 4});
+}
+
+TEST_CASE("saving over another model takes away that one's tokenizer, and nothing else") {
+  const TinyCheckpoint checkpoint("gpt2.CausalLM");
+  const Pretrained model = checkpoint.load();
+  const TemporaryFolder target;
+  const Path tokenizer = target.with("tokenizer.json", "{}");
+  const Path notes = target.with("notes.txt", "mine");
+  model.save(target.path());
+  CHECK(exists(tokenizer));
+  model.save(target.path());
+  CHECK(!exists(tokenizer));
+  CHECK(exists(notes));
 }
 
 TEST_CASE("a model takes as many tokens as it has positions, and generation ends with them") {

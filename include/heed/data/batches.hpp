@@ -77,7 +77,8 @@ Batches(std::vector<Example>, Collate, const BatchOptions& = {})
 inline Batches<Index, std::vector<Index>> numbered_batches(Index count, const BatchOptions& options = {}) {
   std::vector<Index> numbers(to_size(count));
   std::iota(numbers.begin(), numbers.end(), 0);
-  return {std::move(numbers), [](std::span<const Index> some) { return std::vector(some.begin(), some.end()); }, options};
+  return {std::move(numbers), [](std::span<const Index> some) { return std::vector(some.begin(), some.end()); },
+          options};
 }
 
 }  // namespace heed

@@ -216,7 +216,8 @@ void freeze(M& module, bool frozen = true) {
 /// Makes `module` use the very weights of `other`, which is built like it. This is how layers are shared.
 template <Real T = float, Module M>
 void tie(M& module, const M& other) {
-  detail::rebind("tie", module, detail::by_name<T>(other, [](const std::string&, const Tensor<T>& same) { return same; }));
+  detail::rebind("tie", module,
+                 detail::by_name<T>(other, [](const std::string&, const Tensor<T>& same) { return same; }));
 }
 
 /// A module with its own copy of the weights, and the same ties, frozen weights and modes.

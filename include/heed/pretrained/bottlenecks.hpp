@@ -1,7 +1,8 @@
 #pragma once
 
 // Bottleneck adapters in a pretrained network. They cannot be merged and transformers has none, so a saved model with
-// them has a `model_type` that it refuses: {"model_type": "heed-bottleneck", "bottleneck": {"version", "base", "size"}}.
+// them has a `model_type` that it refuses: {"model_type": "heed-bottleneck", "bottleneck": {"version", "base",
+// "size"}}.
 
 #include "heed/pretrained/config.hpp"
 #include "heed/pretrained/network.hpp"

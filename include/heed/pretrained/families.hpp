@@ -52,7 +52,7 @@ inline constexpr std::pair<Task, const char*> class_suffixes[] = {{Task::causal_
                                                                   {Task::question_answering, "ForQuestionAnswering"},
                                                                   {Task::features, "ElectraForPreTraining"},
                                                                   {Task::masked_lm, "ForPreTraining"},
- {Task::pretraining, "ForPreTraining"}};
+                                                                  {Task::pretraining, "ForPreTraining"}};
 
 /// The task of the class that a checkpoint was saved from.
 inline Task saved_task(const Config& config) {

@@ -66,9 +66,7 @@ struct Request {
   }
 
   /// A layer of a head, started as transformers starts it.
-  nn::Linear<float> linear(Index in, Index out, bool bias = true) const {
-    return {in, out, {bias, deviation()}};
-  }
+  nn::Linear<float> linear(Index in, Index out, bool bias = true) const { return {in, out, {bias, deviation()}}; }
 
   /// A language model's last layer, which is the token embedding if the config ties them.
   nn::Linear<float> vocabulary_head(const Network& network, bool bias, bool tied_by_default = true) const {

@@ -50,7 +50,8 @@ inline void add_lora(Network& network, const Blueprint& model, const std::vector
   std::string names;
   for (const std::string& name : known) names += name + ", ";
   if (!unmatched.empty())
-    fail("add_lora: a target must be a layer of the blocks (", names, "or all-linear), got \"", *unmatched.begin(), '"');
+    fail("add_lora: a target must be a layer of the blocks (", names, "or all-linear), got \"", *unmatched.begin(),
+         '"');
   add_lora(network, model, [&](const std::string& stored) { return chosen.contains(stored); }, options);
 }
 

@@ -102,7 +102,8 @@ class Pretrained : public Network {
     detail::write_texts(folder, texts);
   }
 
-  /// Writes LoRA and the head alone, as a folder that PEFT and `load` put on top of the model that this was loaded from.
+  /// Writes LoRA and the head alone, as a folder that PEFT and `load` put on top of the model that this was loaded
+  /// from.
   void save_adapter(const Path& folder) const {
     Json settings{{"base_model_name_or_path", files().name()}};
     if (std::error_code unreadable; is_directory(Path(files().name()), unreadable)) {

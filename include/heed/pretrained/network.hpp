@@ -113,7 +113,8 @@ struct Network {
                            nn::KeyValueCache<float>* cache = nullptr, const Tensor<Index>& kept = {}) const {
     if (!decoder) fail("Network: this model has no decoder");
     const nn::Packed<float> x = embed(decoder->embedding, inputs.decoder_ids, {}, inputs.decoder_padding, cache);
-    const nn::BlockContext<float> context{.self = {.causal = true}, .memory = memory, .weights = inputs.attention, .kept = kept};
+    const nn::BlockContext<float> context{
+        .self = {.causal = true}, .memory = memory, .weights = inputs.attention, .kept = kept};
     return x.with(decoder->dropout(decoder->body.forward(x, context, cache).tokens));
   }
 

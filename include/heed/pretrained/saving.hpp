@@ -8,8 +8,8 @@
 namespace heed::detail {
 
 /// The weights under a checkpoint's names, after `prefix`, and in its layout.
-inline SafetensorsWriter as_stored(const std::vector<nn::NamedTensor<float>>& weights, const Blueprint& model, Task task,
-                                   std::string_view prefix = {}) {
+inline SafetensorsWriter as_stored(const std::vector<nn::NamedTensor<float>>& weights, const Blueprint& model,
+                                   Task task, std::string_view prefix = {}) {
   const auto guard = no_grad();
   std::map<std::string, Tensor<float>> stored;
   for (const auto& [name, tensor, aliases] : weights) {

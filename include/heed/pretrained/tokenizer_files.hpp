@@ -44,7 +44,9 @@ inline Json bert_tokenizer(const std::vector<Line>& tokens, const Config& settin
 }  // namespace detail
 
 /// The token that stands for a hidden word: [MASK] or <mask>.
-inline Index mask_id(const Tokenizer& tokenizer) { return tokenizer.id(tokenizer.find("<mask>") ? "<mask>" : "[MASK]"); }
+inline Index mask_id(const Tokenizer& tokenizer) {
+  return tokenizer.id(tokenizer.find("<mask>") ? "<mask>" : "[MASK]");
+}
 
 /// A model's tokenizer, from its `tokenizer.json` or from BERT's `vocab.txt`.
 inline Tokenizer load_tokenizer(const ModelFiles& files) {

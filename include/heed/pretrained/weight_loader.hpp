@@ -10,7 +10,8 @@ namespace heed::detail {
 /// The matrices of layers take the format. Token tables, which the logits depend on most, keep at least 8 bits.
 /// What is small, or is read by other ops than `linear` and `embedding`, stays as it is.
 inline WeightFormat format_for(const std::string& name, const Shape& shape, WeightFormat wanted) {
-  if (shape.rank() != 2 || std::min(shape[0], shape[1]) < 32 || name.find(".lora_") != std::string::npos) return WeightFormat::fp32;
+  if (shape.rank() != 2 || std::min(shape[0], shape[1]) < 32 || name.find(".lora_") != std::string::npos)
+    return WeightFormat::fp32;
   if (name.find(".layers.") != std::string::npos) return wanted;
   if (!name.ends_with(".tokens.weight") && name != "head.out.weight") return WeightFormat::fp32;
   return wanted == WeightFormat::int4 ? WeightFormat::int8 : wanted;
@@ -76,7 +77,8 @@ class WeightLoader {
         return number != std::string::npos && name.starts_with(entry.theirs.substr(0, number));
       };
       const auto is_end = [&](const std::string& end) { return name.ends_with(end); };
-      const bool in_layers = std::ranges::any_of(model_.names, has_stack) && std::ranges::none_of(model_.ignored, is_end);
+      const bool in_layers =
+          std::ranges::any_of(model_.names, has_stack) && std::ranges::none_of(model_.ignored, is_end);
       require(!in_layers && !stored_.is_from_adapter(name), source_,
               ": by the config the model has no place for the weight ", name);
     }
@@ -95,7 +97,8 @@ inline void start_at_random(Blueprint& model, double deviation) {
   const auto started = [&](const std::string& name, const Tensor<float>& blank) {
     if (!nn::detail::is_learned(blank)) return blank;
     if (blank.dim() == 1) return name.ends_with(".bias") ? nn::init::constant(blank.shape(), 0) : blank;
-    return nn::init::normal(blank.shape(), model.initial_deviation ? model.initial_deviation(name, blank.shape()) : deviation);
+    return nn::init::normal(blank.shape(),
+                            model.initial_deviation ? model.initial_deviation(name, blank.shape()) : deviation);
   };
   nn::detail::rebind("load", model.network, nn::detail::by_name<float>(model.network, started));
 }

@@ -22,7 +22,8 @@ concept BatchSource = requires(Data& data) {
   data.at(Index{}, Index{});
 };
 
-/// The mean figures of an objective over all the batches, or none if there is no batch. It leaves the model's mode alone.
+/// The mean figures of an objective over all the batches, or none if there is no batch. It leaves the model's mode
+/// alone.
 template <class Model, class Objective, BatchSource Data>
 Json evaluate(Model& model, const Objective& objective, Data& batches) {
   const auto guard = no_grad();
@@ -105,8 +106,8 @@ class Trainer {
     }
     const double correction = tally.per_term(static_cast<double>(divisor));
     grad_norm_ = optim::grad_norm(optimizer_.parameters()) * correction;
-    require(std::isfinite(tally.loss()) && std::isfinite(grad_norm_), "train: step ", state_.step + 1, " has a loss of ",
-            tally.loss(), " and a gradient norm of ", grad_norm_,
+    require(std::isfinite(tally.loss()) && std::isfinite(grad_norm_), "train: step ", state_.step + 1,
+            " has a loss of ", tally.loss(), " and a gradient norm of ", grad_norm_,
             "; stopping before it reaches the weights");
     const bool clipping = options_.max_grad_norm > 0 && grad_norm_ > options_.max_grad_norm;
     lr_ = optimizer_.lr();
@@ -225,9 +226,7 @@ Json train(Model& model, Objective objective, optim::Optimizer<float>& optimizer
           "train: accumulation, log_every and pause_every must be positive, got ", options.accumulation, ", ",
           options.log_every, " and ", options.pause_every);
   detail::TrainingJob job{
-      nn::named_parameters(model),
-      [&](bool mode) { nn::train(model, mode); },
-      training.size(),
+      nn::named_parameters(model), [&](bool mode) { nn::train(model, mode); }, training.size(),
       [&](Index epoch, Index batch) { return std::invoke(objective, model, training.at(epoch, batch)); },
       [&]() -> Json {
         if constexpr (BatchSource<Validation>) {

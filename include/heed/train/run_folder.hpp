@@ -28,7 +28,8 @@ class RunFolder {
       return;
     }
     // A model is only ever saved after a checkpoint, so metrics alone are those of a run that died early.
-    const bool used = exists(model()) || exists(checkpoint()) || (!options.resume && (exists(metrics()) || exists(path_ / "config.json")));
+    const bool used = exists(model()) || exists(checkpoint()) ||
+                      (!options.resume && (exists(metrics()) || exists(path_ / "config.json")));
     require(!used || options.overwrite, path_.string(),
             options.resume ? ": there is a model but no checkpoint to resume from; overwrite it"
                            : ": the folder holds an earlier run; resume it, overwrite it",

@@ -7,12 +7,13 @@ namespace heed {
 
 /// What `finetune` needs of a task, such as `tasks::Classify`.
 template <class T>
-concept TuningTask = requires(const T& task, const typename T::Model& model, std::span<const typename T::Example> examples) {
-  { task.encode(model, examples) } -> std::same_as<std::vector<Sample>>;
-  { task.loss(model, Samples()) } -> std::convertible_to<ReportedLoss>;
-  { task.evaluate(model, examples) } -> std::same_as<Json>;
-  { task.metric(examples) } -> std::convertible_to<std::string>;
-};
+concept TuningTask =
+    requires(const T& task, const typename T::Model& model, std::span<const typename T::Example> examples) {
+      { task.encode(model, examples) } -> std::same_as<std::vector<Sample>>;
+      { task.loss(model, Samples()) } -> std::convertible_to<ReportedLoss>;
+      { task.evaluate(model, examples) } -> std::same_as<Json>;
+      { task.metric(examples) } -> std::convertible_to<std::string>;
+    };
 
 /// Tunes a model for a task, and leaves in it and in the folder the weights that did best on `validation` by the task's
 /// metric. The result is that of `train`, with `inputs_at_max_length`: how many inputs may have lost their ends.

@@ -31,7 +31,8 @@ inline optim::AdamW<float> recipe_optimizer(const std::vector<Tensor<float>>& pa
     if (parameter.requires_grad()) (parameter.dim() > 1 ? matrices : vectors).push_back(parameter);
   }
   require(!matrices.empty() || !vectors.empty(), "fit: every weight is frozen or quantised");
-  optim::AdamW<float> optimizer(matrices, {.lr = options.lr, .beta2 = options.beta2, .weight_decay = options.weight_decay});
+  optim::AdamW<float> optimizer(matrices,
+                                {.lr = options.lr, .beta2 = options.beta2, .weight_decay = options.weight_decay});
   optimizer.add_group(vectors, {.lr = options.lr, .beta2 = options.beta2, .weight_decay = 0});
   optimizer.schedule = optim::linear_decay(
       {.warmup_steps = std::llround(options.warmup * static_cast<double>(steps)), .total_steps = steps});

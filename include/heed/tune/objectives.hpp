@@ -46,7 +46,8 @@ struct DistillationOptions {
 };
 
 /// Of each sample's `label`, and of a teacher's logits in its `scores`.
-inline Loss<float> distilled_class_loss(const Network& student, Samples samples, const DistillationOptions& options = {}) {
+inline Loss<float> distilled_class_loss(const Network& student, Samples samples,
+                                        const DistillationOptions& options = {}) {
   const Tensor<float> logits = student(inputs_of(samples));
   Loss<float> loss = cross_entropy(logits, tensor(each(samples, &Sample::label)));
   const Tensor<float> taught = joined(samples, &Sample::scores).reshape(logits.shape());
@@ -69,8 +70,8 @@ inline Loss<float> token_loss(const Network& model, Samples samples) {
 inline Loss<float> choice_loss(const Network& model, Samples samples) {
   std::vector<Index> counts;
   for (const Sample& sample : samples) counts.push_back(std::ssize(sample.inputs));
-  return detail::choice_among(model(inputs_of(samples)).flatten(), Padding::from_lengths(counts, std::ranges::max(counts)),
-                              each(samples, &Sample::label));
+  return detail::choice_among(model(inputs_of(samples)).flatten(),
+                              Padding::from_lengths(counts, std::ranges::max(counts)), each(samples, &Sample::label));
 }
 
 /// Of an answer's first and last tokens, which are the two `labels`. Padding is no candidate, as it is in transformers.

@@ -11,10 +11,14 @@ inline Pretrained student_of(const Pretrained& teacher) {
   require(teacher.body.layers.size() > 1, name, ": a student needs a teacher of two layers or more");
   Json config = teacher.config().json;
   const std::string family = teacher.config()["model_type"].text();
-  config[family == "distilbert" ? "n_layers" : family == "gpt2" ? "n_layer" : "num_hidden_layers"] = (teacher.body.layers.size() + 1) / 2;
-  Pretrained student = Pretrained::load(name, {.task = teacher.task(), .labels = teacher.labels(), .config = config, .untrained = true});
+  config[family == "distilbert" ? "n_layers"
+         : family == "gpt2"     ? "n_layer"
+                                : "num_hidden_layers"] = (teacher.body.layers.size() + 1) / 2;
+  Pretrained student =
+      Pretrained::load(name, {.task = teacher.task(), .labels = teacher.labels(), .config = config, .untrained = true});
 
-  const auto known = nn::detail::by_name<float>(teacher, [](const std::string&, const Tensor<float>& same) { return same; });
+  const auto known =
+      nn::detail::by_name<float>(teacher, [](const std::string&, const Tensor<float>& same) { return same; });
   const auto copy = [&](std::string own, const Tensor<float>& blank) {
     if (constexpr std::string_view layers = "body.layers."; own.starts_with(layers)) {
       const std::string rest = own.substr(layers.size());

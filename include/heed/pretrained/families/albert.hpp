@@ -40,8 +40,8 @@ inline Blueprint albert(const Request& request) {
   }
   const double dropout = config.number("classifier_dropout_prob", 0.1);
   add_encoder_heads(model, request, options, {"albert.pooler", Activation::tanh, "classifier"},
-                   {"predictions.dense", options.activation, "predictions.decoder", "predictions.LayerNorm"},
-dropout, "sop_classifier.classifier", dropout);
+                    {"predictions.dense", options.activation, "predictions.decoder", "predictions.LayerNorm"}, dropout,
+                    "sop_classifier.classifier", dropout);
   return model;
 }
 

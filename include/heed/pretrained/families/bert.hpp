@@ -11,7 +11,8 @@ inline Blueprint bert(const Request& request) {
   Blueprint model = encoder(request.config, options, options.d_model, "Bert", "bert.");
   name_bert_layers(model);
   add_encoder_heads(model, request, options, {"bert.pooler.dense", Activation::tanh, "classifier"},
-                   bert_masked_head(options.activation), request.config.number("classifier_dropout", options.dropout), "cls.seq_relationship", 0);
+                    bert_masked_head(options.activation), request.config.number("classifier_dropout", options.dropout),
+                    "cls.seq_relationship", 0);
   return model;
 }
 

@@ -14,7 +14,9 @@ class Framing {
   Index added(bool pair = false) const { return std::ranges::count((pair ? pair_ : single_).sequence, -1); }
 
   Encoding operator()(std::span<const Index> ids) const { return fill(single_, {ids, {}}); }
-  Encoding operator()(std::span<const Index> first, std::span<const Index> second) const { return fill(pair_, {first, second}); }
+  Encoding operator()(std::span<const Index> first, std::span<const Index> second) const {
+    return fill(pair_, {first, second});
+  }
 
  private:
   static Encoding fill(const Encoding& pattern, std::array<std::span<const Index>, 2> texts) {

@@ -22,7 +22,8 @@ struct MaskingOptions {
 };
 
 /// BERT's masking. The special tokens around the texts take no part.
-inline Sample mask_tokens(Encoding input, Index mask_id, Index vocabulary, RandomKey key, const MaskingOptions& options = {}) {
+inline Sample mask_tokens(Encoding input, Index mask_id, Index vocabulary, RandomKey key,
+                          const MaskingOptions& options = {}) {
   std::vector<Index> labels(input.ids.size(), ignored_label);
   for (std::size_t i = 0; i < labels.size(); ++i) {
     const RandomKey own = key.split(static_cast<Index>(i));
@@ -50,7 +51,8 @@ inline std::vector<Index> random_sizes(Index total, Index parts, RandomKey key) 
 /// The count at which the Poisson distribution passes `draw`, which is uniform from 0 to 1.
 inline Index poisson(double mean, double draw) {
   Index count = 0;
-  for (double chance = std::exp(-mean); (draw -= chance) > 0 && chance > 0;) chance *= mean / static_cast<double>(++count);
+  for (double chance = std::exp(-mean); (draw -= chance) > 0 && chance > 0;)
+    chance *= mean / static_cast<double>(++count);
   return count;
 }
 
@@ -98,17 +100,21 @@ struct DenoisingOptions {
   bool rotate = false;  ///< Whether the text starts at any of its tokens, and wraps around.
 };
 
-inline std::vector<Index> add_noise(const Passage& passage, Index mask_id, RandomKey key, const DenoisingOptions& options = {}) {
-  require(options.mask >= 0 && options.deletion >= 0 && options.infill >= 0 && options.mask + options.deletion + options.infill < 1,
+inline std::vector<Index> add_noise(const Passage& passage, Index mask_id, RandomKey key,
+                                    const DenoisingOptions& options = {}) {
+  require(options.mask >= 0 && options.deletion >= 0 && options.infill >= 0 &&
+              options.mask + options.deletion + options.infill < 1,
           "add_noise: the shares must not be negative, and must leave some tokens, got ", options.mask, ", ",
           options.deletion, " and ", options.infill);
   Passage ordered = passage;
   if (options.shuffle) {
-    for (std::size_t i = 0; const Index from : key.split(0).permutation(std::ssize(passage))) ordered[i++] = passage[to_size(from)];
+    for (std::size_t i = 0; const Index from : key.split(0).permutation(std::ssize(passage)))
+      ordered[i++] = passage[to_size(from)];
   }
   const std::vector<Index> ids = flattened(ordered);
 
-  // A step starts a span, of 3 tokens on average, or takes one token. These odds give each kind its share of the tokens.
+  // A step starts a span, of 3 tokens on average, or takes one token. These odds give each kind its share of the
+  // tokens.
   constexpr double mean_span = 3;
   const double span_chance = options.infill / (options.infill + mean_span * (1 - options.infill));
   std::vector<Index> noisy;
@@ -122,7 +128,8 @@ inline std::vector<Index> add_noise(const Passage& passage, Index mask_id, Rando
       noisy.push_back(kind < options.deletion + options.mask ? mask_id : id);
     }
   }
-  if (options.rotate && !noisy.empty()) std::ranges::rotate(noisy, noisy.begin() + key.split(2).below(std::ssize(noisy), 0));
+  if (options.rotate && !noisy.empty())
+    std::ranges::rotate(noisy, noisy.begin() + key.split(2).below(std::ssize(noisy), 0));
   return noisy;
 }
 

@@ -22,14 +22,17 @@ inline double share_correct(const Loss<float>& loss) {
 
 /// The masked `labels` and the pair's `label` together, for BERT or ALBERT with `Task::pretraining`.
 inline ReportedLoss masked_pair_loss(const Network& model, Samples samples) {
-  if (!model.sentence_head) fail("masked_pair_loss: the model has no sentence head; it needs BERT or ALBERT for pretraining");
+  if (!model.sentence_head)
+    fail("masked_pair_loss: the model has no sentence head; it needs BERT or ALBERT for pretraining");
   const TaskHead& sentence_head = *model.sentence_head;
   const ModelInputs inputs = inputs_of(samples);
   const LabelledRows masked = LabelledRows::of(joined(samples, &Sample::labels));
   const Tensor<float> hidden = model.hidden(inputs, cat({masked.rows, sentence_head.rows(inputs.padding)})).tokens;
   const Loss<float> words = model.head.loss(hidden.slice(0, 0, masked.rows.numel()), masked.labels);
-  const Loss<float> pairs = sentence_head.loss(hidden.slice(0, masked.rows.numel()), tensor(each(samples, &Sample::label)));
-  return {detail::plus_mean(words, pairs), {{"masked_loss", words.item()}, {"pair_accuracy", detail::share_correct(pairs)}}};
+  const Loss<float> pairs =
+      sentence_head.loss(hidden.slice(0, masked.rows.numel()), tensor(each(samples, &Sample::label)));
+  return {detail::plus_mean(words, pairs),
+          {{"masked_loss", words.item()}, {"pair_accuracy", detail::share_correct(pairs)}}};
 }
 
 /// Of ELECTRA's discriminator, with a label for each token: 1 if it was replaced, and otherwise 0.
@@ -44,7 +47,8 @@ inline std::vector<Sample> fill_in(Samples masked, const Tensor<float>& logits) 
   std::vector<Index> drawn(to_size(logits.size(0)));
   parallel_for(logits.size(0), grain_for(logits.size(1)), [&, width = to_size(logits.size(1))](Index begin, Index end) {
     for (Index row = begin; row < end; ++row)
-      drawn[to_size(row)] = detail::sample(logits.span().subspan(to_size(row) * width, width), {.temperature = 1}, key.uniform(row));
+      drawn[to_size(row)] =
+          detail::sample(logits.span().subspan(to_size(row) * width, width), {.temperature = 1}, key.uniform(row));
   });
   std::vector<Sample> filled(masked.begin(), masked.end());
   for (std::size_t row = 0; Sample & sample : filled) {
@@ -62,7 +66,8 @@ inline ReportedLoss replaced_token_loss(const Network& generator, const Network&
   const Tensor<float> logits = generator.head(generator.hidden(inputs_of(samples), masked.rows).tokens);
   const Loss<float> words = cross_entropy(logits, masked.labels);
   const Loss<float> detection = detection_loss(discriminator, fill_in(samples, logits));
-  return {detail::plus_mean(words, detection, 50), {{"masked_loss", words.item()}, {"detection_loss", detection.item()}}};
+  return {detail::plus_mean(words, detection, 50),
+          {{"masked_loss", words.item()}, {"detection_loss", detection.item()}}};
 }
 
 /// DistilBERT: the teacher's probabilities and the `labels` at the scored tokens, and its last hidden states at all.

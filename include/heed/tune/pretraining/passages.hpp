@@ -76,7 +76,8 @@ struct SentencePair {
 inline SentencePair sentence_order_pair(const Passage& passage, RandomKey key, bool may_swap = true) {
   if (passage.size() < 2) return {flattened(passage), {}, ignored_label};
   const auto cut = to_size(1 + key.below(std::ssize(passage) - 1, 0));
-  SentencePair pair{flattened(std::span(passage).first(cut)), flattened(std::span(passage).subspan(cut)), may_swap ? key.below(2, 1) : 0};
+  SentencePair pair{flattened(std::span(passage).first(cut)), flattened(std::span(passage).subspan(cut)),
+                    may_swap ? key.below(2, 1) : 0};
   if (pair.label == 1) std::swap(pair.first, pair.second);
   return pair;
 }
@@ -86,7 +87,9 @@ inline SentencePair next_sentence_pair(const Passages& passages, Index index, Ra
   SentencePair pair = sentence_order_pair(passages[index], key, false);
   if (pair.label == ignored_label || passages.size() < 2 || key.below(2, 1) == 0) return pair;
   Index other = index;
-  for (Index attempt = 0; attempt < 16 && (attempt == 0 || passages.document(other) == passages.document(index) || passages[other].size() < 2); ++attempt)
+  for (Index attempt = 0; attempt < 16 && (attempt == 0 || passages.document(other) == passages.document(index) ||
+                                           passages[other].size() < 2);
+       ++attempt)
     other = (index + 1 + key.split(2).below(passages.size() - 1, attempt)) % passages.size();
 
   // Like a true second part, it is the last sentences of a passage, so that neither its ends nor its length tell.

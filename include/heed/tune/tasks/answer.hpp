@@ -29,10 +29,13 @@ struct Answer : TaskOptions {
       const auto where = [&] { return table.where(static_cast<Index>(row)); };
       if (answers[row].empty() || answers[row][0].empty()) fail(where(), ": the question has no answer; remove it");
       const std::string& first = answers[row][0];
-      const std::size_t start = starts[row].empty() ? contexts[row].find(first) : byte_of(starts[row][0], contexts[row]);
+      const std::size_t start =
+          starts[row].empty() ? contexts[row].find(first) : byte_of(starts[row][0], contexts[row]);
       if (start > contexts[row].size() || contexts[row].compare(start, first.size(), first) != 0)
-        fail(where(), ": the answer \"", first, "\" is not in the context", starts[row].empty() ? "" : " at answer_start");
-      examples.push_back({std::move(questions[row]), std::move(contexts[row]), std::move(answers[row]), static_cast<Index>(start)});
+        fail(where(), ": the answer \"", first, "\" is not in the context",
+             starts[row].empty() ? "" : " at answer_start");
+      examples.push_back(
+          {std::move(questions[row]), std::move(contexts[row]), std::move(answers[row]), static_cast<Index>(start)});
     }
     return examples;
   }

@@ -17,9 +17,11 @@ struct Choose : TaskOptions {
   using Model = TextModel;
 
   std::vector<Example> read(const Table& table) const {
-    auto questions = table.texts(detail::column(table, text, {"question.stem", "question_stem", "text", "question"}, "question"));
+    auto questions =
+        table.texts(detail::column(table, text, {"question.stem", "question_stem", "text", "question"}, "question"));
     const auto labels = table.texts(detail::column(table, label, {"label", "answerKey", "answer"}));
-    const std::string listed = detail::column(table, second, {"question.choices.text", "choices.text", "endings"}, "choices");
+    const std::string listed =
+        detail::column(table, second, {"question.choices.text", "choices.text", "endings"}, "choices");
     std::vector<std::vector<std::string>> choices(labels.size());
     std::istringstream columns(listed);
     for (std::string name; std::getline(columns, name, ',');) {
@@ -74,9 +76,11 @@ struct Choose : TaskOptions {
     std::vector<Index> by_place;
     for (std::size_t row = 0; row < labels.size(); ++row) {
       const std::string lower = detail::lowercase(labels[row]);
-      const auto key = std::ranges::find(keys[row], lower, [](const std::string& own) { return detail::lowercase(own); });
+      const auto key =
+          std::ranges::find(keys[row], lower, [](const std::string& own) { return detail::lowercase(own); });
       by_key.push_back(key == keys[row].end() ? -1 : key - keys[row].begin());
-      const Index place = lower.size() == 1 && lower[0] >= 'a' ? lower[0] - 'a' : detail::whole_number(lower).value_or(-1);
+      const Index place =
+          lower.size() == 1 && lower[0] >= 'a' ? lower[0] - 'a' : detail::whole_number(lower).value_or(-1);
       by_place.push_back(0 <= place && place < std::ssize(keys[row]) ? place : -1);
     }
     return std::ranges::count(by_key, -1) <= std::ranges::count(by_place, -1) ? by_key : by_place;

@@ -42,7 +42,8 @@ struct Classify : TaskOptions {
     teacher->require_task(Task::classification, "teaching");
     require(teacher->model.labels() == model.model.labels(), "finetune: a student must have its teacher's labels ",
             Json(teacher->model.labels()), ", got ", Json(model.model.labels()));
-    for (std::size_t i = 0; const Tensor<float>& logits : teacher->run(detail::prepare_texts(*teacher, examples, limit(*teacher))))
+    for (std::size_t i = 0;
+         const Tensor<float>& logits : teacher->run(detail::prepare_texts(*teacher, examples, limit(*teacher))))
       samples[i++].scores = logits.to_vector();
     return samples;
   }

@@ -19,12 +19,15 @@ struct Embed : TaskOptions {
     const std::string scores = detail::column(table, label, {"score", "label"}, "");
     require(contrastive || !scores.empty(), table.path().string(),
             ": the cosine loss needs a column \"score\"; name another, or use the contrastive loss");
-    for (std::size_t row = 0; const double score : scores.empty() ? std::vector(examples.size(), 1.0) : table.numbers(scores))
+    for (std::size_t row = 0;
+         const double score : scores.empty() ? std::vector(examples.size(), 1.0) : table.numbers(scores))
       examples[row++].score = score;
     return examples;
   }
 
-  static Model load(const std::string& name, Examples, const LoadOptions& options = {}) { return Model::load(name, options); }
+  static Model load(const std::string& name, Examples, const LoadOptions& options = {}) {
+    return Model::load(name, options);
+  }
 
   Index limit(const Model& model) const {
     return max_length > 0 || model.max_length == 0 ? TaskOptions::limit(model) : model.max_length;
@@ -34,8 +37,10 @@ struct Embed : TaskOptions {
   std::vector<Sample> encode(const Model& model, Examples examples) const {
     const double top = highest(examples);
     std::vector<Sample> samples = pairs(model, examples);
-    for (std::size_t i = 0; i < samples.size(); ++i) samples[i].scores = {static_cast<float>(examples[i].score / std::max(top, 1.0))};
-    if (contrastive) std::erase_if(samples, [&](const Sample& pair) { return pair.scores[0] < 0.8 * std::min(top, 1.0); });
+    for (std::size_t i = 0; i < samples.size(); ++i)
+      samples[i].scores = {static_cast<float>(examples[i].score / std::max(top, 1.0))};
+    if (contrastive)
+      std::erase_if(samples, [&](const Sample& pair) { return pair.scores[0] < 0.8 * std::min(top, 1.0); });
     return samples;
   }
 
@@ -73,7 +78,8 @@ struct Embed : TaskOptions {
   std::vector<Sample> pairs(const Model& model, Examples examples) const {
     std::vector<Sample> samples(examples.size());
     for (const auto side : {&Example::text, &Example::second}) {
-      for (std::size_t i = 0; Encoding & input : model.tokenizer.prepare_batch(each(examples, side), {.max_length = limit(model)}))
+      for (std::size_t i = 0;
+           Encoding & input : model.tokenizer.prepare_batch(each(examples, side), {.max_length = limit(model)}))
         samples[i++].inputs.push_back(std::move(input));
     }
     return samples;

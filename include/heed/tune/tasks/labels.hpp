@@ -41,8 +41,9 @@ class Spellings {
 /// Finds a label among a model's by its name in any letter case, or if those are words, by its number.
 class LabelIds {
  public:
-  explicit LabelIds(const Pretrained& model) : names_(model.labels()) {
-    const bool words = std::ranges::none_of(names_, [](const std::string& name) { return whole_number(name).has_value(); });
+  explicit LabelIds(const Pretrained& model) : source_(model.files().name()), names_(model.labels()) {
+    const bool words =
+        std::ranges::none_of(names_, [](const std::string& name) { return whole_number(name).has_value(); });
     for (Index id = 0; id < std::ssize(names_); ++id) {
       ids_[lowercase(names_[to_size(id)])] = id;
       if (words) ids_[std::to_string(id)] = id;
@@ -51,11 +52,13 @@ class LabelIds {
 
   Index operator()(const std::string& label) const {
     const auto found = ids_.find(lowercase(label));
-    if (found == ids_.end()) fail("finetune: a label must be one of the model's, ", Json(names_), ", got \"", label, '"');
+    if (found == ids_.end())
+      fail(source_, ": a label must be one of the model's, ", Json(names_), ", got \"", label, '"');
     return found->second;
   }
 
  private:
+  std::string source_;
   std::vector<std::string> names_;
   std::map<std::string, Index> ids_;
 };

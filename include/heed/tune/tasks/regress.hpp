@@ -29,10 +29,12 @@ struct Regress : TaskOptions {
     options.config["problem_type"] = "regression";
     const ModelDescription saved(name, {.hub = options.hub});
     const bool fits = saved.task == Task::classification && saved.labels.size() == 1 && !options.new_head;
-    Model model = detail::load_for(name, Task::classification, fits ? saved.labels : std::vector<std::string>{"score"}, options);
+    Model model =
+        detail::load_for(name, Task::classification, fits ? saved.labels : std::vector<std::string>{"score"}, options);
     auto& out = model.model.head.out;
     const auto guard = no_grad();
-    if (!fits && !examples.empty() && out && out->bias.defined()) out->bias.fill_(mean(tensor(each(examples, &Example::score))).item());
+    if (!fits && !examples.empty() && out && out->bias.defined())
+      out->bias.fill_(mean(tensor(each(examples, &Example::score))).item());
     return model;
   }
 

@@ -16,7 +16,8 @@ struct Seq2Seq : TaskOptions {
     auto sources = table.texts(detail::column(table, text, {"text", "source", "input"}));
     auto targets = table.texts(detail::column(table, label, {"label", "target", "output", "summary"}));
     std::vector<Example> examples(sources.size());
-    for (std::size_t row = 0; row < sources.size(); ++row) examples[row] = {std::move(sources[row]), std::move(targets[row])};
+    for (std::size_t row = 0; row < sources.size(); ++row)
+      examples[row] = {std::move(sources[row]), std::move(targets[row])};
     return examples;
   }
 
@@ -49,7 +50,8 @@ struct Seq2Seq : TaskOptions {
         sources.push_back(sample.inputs[0].ids);
         options.max_new_tokens = std::max(options.max_new_tokens, 2 * std::ssize(sample.labels));
       }
-      for (const Generated& output : model.model.generate(sources, options)) outputs.push_back(model.tokenizer.decode(output.tokens));
+      for (const Generated& output : model.model.generate(sources, options))
+        outputs.push_back(model.tokenizer.decode(output.tokens));
     }
     Json figures = detail::loss_figures(*this, model, examples);
     figures["bleu"] = corpus_bleu(outputs, each(examples, &Example::target));

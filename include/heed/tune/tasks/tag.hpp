@@ -22,9 +22,11 @@ struct Tag : TaskOptions {
     detail::Spellings spellings;
     std::vector<Example> examples;
     for (Index row = 0; row < table.size(); ++row) {
-      const auto& [own_words, own_tags] = examples.emplace_back(Example{std::move(words[to_size(row)]), std::move(tags[to_size(row)])});
+      const auto& [own_words, own_tags] =
+          examples.emplace_back(Example{std::move(words[to_size(row)]), std::move(tags[to_size(row)])});
       if (own_words.empty() || own_words.size() != own_tags.size())
-        fail(table.where(row), ": there must be words, and a tag for each, got ", own_words.size(), " and ", own_tags.size());
+        fail(table.where(row), ": there must be words, and a tag for each, got ", own_words.size(), " and ",
+             own_tags.size());
       for (const std::string& tag : own_tags) spellings.add(tag, table, row);
     }
     return examples;

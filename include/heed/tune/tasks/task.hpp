@@ -46,9 +46,11 @@ inline std::string column(const Table& table, const std::string& named, std::ini
 /// Fills `text` and `second` of each row's example. Without a column of second texts, those stay empty.
 template <class Example>
 std::vector<Example> read_texts(const Table& table, const TaskOptions& options, bool needs_second = false) {
-  const std::string first = column(table, options.text, {"text", "sentence", "text1", "sentence1", "question1", "premise", "anchor"});
-  const std::string second = column(table, options.second, {"text2", "sentence2", "question2", "hypothesis", "positive"},
-                                    needs_second ? nullptr : "");
+  const std::string first =
+      column(table, options.text, {"text", "sentence", "text1", "sentence1", "question1", "premise", "anchor"});
+  const std::string second =
+      column(table, options.second, {"text2", "sentence2", "question2", "hypothesis", "positive"},
+             needs_second ? nullptr : "");
   std::vector<Example> examples(to_size(table.size()));
   for (std::size_t row = 0; std::string & text : table.texts(first)) examples[row++].text = std::move(text);
   // A text that was named may itself be a usual second.
@@ -61,7 +63,8 @@ std::vector<Example> read_texts(const Table& table, const TaskOptions& options, 
 template <class Example>
 std::vector<Encoding> prepare_texts(const TextModel& model, std::span<const Example> examples, Index limit) {
   const std::vector<std::string> texts = each(examples, &Example::text);
-  if (examples.empty() || examples[0].second.empty()) return model.tokenizer.prepare_batch(texts, {.max_length = limit});
+  if (examples.empty() || examples[0].second.empty())
+    return model.tokenizer.prepare_batch(texts, {.max_length = limit});
   return model.tokenizer.prepare_pair_batch(texts, each(examples, &Example::second), {.max_length = limit});
 }
 
@@ -73,7 +76,8 @@ inline std::vector<Encoding> only_inputs(Samples samples) {
 }
 
 /// Loads a model with a head for a task. It keeps the checkpoint's own head if that is one, and knows all the labels.
-inline TextModel load_for(const std::string& name, Task task, const std::vector<std::string>& labels, LoadOptions options) {
+inline TextModel load_for(const std::string& name, Task task, const std::vector<std::string>& labels,
+                          LoadOptions options) {
   const ModelDescription saved(name, {.hub = options.hub});
   const auto is_known = [&](const std::string& label) { return std::ranges::count(saved.labels, label) > 0; };
   options.task = task;
