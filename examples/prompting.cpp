@@ -13,7 +13,7 @@ using heed::Index;
 using Texts = std::vector<std::string>;
 
 struct Flags : examples::ModelFlags {
-  std::string review = "I would gladly see it again.";
+  std::string review = "A wonderful story, beautifully told.";
   std::string question = "Mia has 4 pens. She buys 3 more, and then 2 more. How many pens does she have?";
   Index samples = 5;
   std::uint64_t seed = 0;

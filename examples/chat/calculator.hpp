@@ -139,10 +139,12 @@ inline Tool calculator_tool() {
           .call =
               [](const heed::Json& arguments) {
                 const std::string text = arguments.at("expression");
+                if (text.find_first_of("+-*/^", 1) == std::string::npos) return std::string();  // A number alone.
                 return text + " = " + Calculator::written(Calculator::evaluate(text));
               },
           .examples = {{"What is 12.5 * 4 + 3?", R"({"expression": "12.5 * 4 + 3"})"},
-                       {"Divide 81 by 9.", R"({"expression": "81 / 9"})"}},
+                       {"Divide 81 by 9.", R"({"expression": "81 / 9"})"},
+                       {"What is (70 - 6) / 2?", R"({"expression": "(70 - 6) / 2"})"}},
           .cue_characters = "0123456789",
           .needs_consent = false,
           .is_reply = true};

@@ -21,7 +21,7 @@ struct Tool {
   std::vector<Example> examples{};
   std::string cue_characters{};  ///< A request that has one of these may be meant for it.
   bool needs_consent = true;
-  bool is_reply = false;  ///< Whether its result is shown as it is, and not put into words by the model.
+  bool is_reply = false;  ///< Whether its result is the reply. Then an empty one leaves the request to the model.
 };
 
 }  // namespace chat

@@ -50,7 +50,7 @@ class Toolbox {
     }
     note("calling ", call);
     const std::string result = shortened(printable(tool.call(arguments)), 2000);
-    if (tool.is_reply) return ToolResult{result, true};
+    if (tool.is_reply) return result.empty() ? std::nullopt : std::optional(ToolResult{result, true});
     note("result: ", result);
     return ToolResult{heed::to_text("The result of ", tool.name, " is: ", result), false};
   }

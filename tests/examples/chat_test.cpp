@@ -33,6 +33,8 @@ TEST_CASE("chat: the calculator is exact") {
     CHECK_ERROR("calculator: expected", value(expression));
     CHECK(!calls.matches(Json{{"expression", expression}}.dump()));
   }
+  CHECK(chat::calculator_tool().call({{"expression", "6 * 7"}}) == "6 * 7 = 42");
+  CHECK(chat::calculator_tool().call({{"expression", "-7"}}).empty());
   CHECK_ERROR("must not be 0", value("1 / (2 - 2)"));
   CHECK_ERROR("must not be 0", value("0^-1"));
   CHECK_ERROR("an exponent must be a whole number", value("2^0.5"));
