@@ -7,3 +7,4 @@ heed_program(plain_ops SOURCES plain_ops.cpp LIBRARIES heed::compiled benchmark:
 heed_program(smallest_trainer SOURCES smallest_trainer.cpp LIBRARIES heed::compiled)
 heed_program(inference SOURCES inference.cpp LIBRARIES heed::compiled heed::pretrained benchmark::benchmark CLI11::CLI11)
 heed_program(tokenizers SOURCES tokenize.cpp LIBRARIES heed::pretrained benchmark::benchmark CLI11::CLI11)
+heed_program(constrained SOURCES constrained.cpp LIBRARIES heed::compiled heed::pretrained CLI11::CLI11)

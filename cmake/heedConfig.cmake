@@ -1,5 +1,5 @@
 # find_package(heed) gives heed::heed, heed::native and heed::compiled, and needs Eigen alone.
-# The COMPONENTS io, hub, text, data, pretrained, train and tune bring their own dependencies.
+# The COMPONENTS io, hub, text, data, pretrained, train, tune and mpi bring their own dependencies.
 
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
@@ -17,6 +17,11 @@ if(heed_FIND_COMPONENTS)
   if(NOT heed_FIND_COMPONENTS STREQUAL "io")
     include(${CMAKE_CURRENT_LIST_DIR}/text_libraries.cmake)
     include(${CMAKE_CURRENT_LIST_DIR}/heedTextTargets.cmake)
+  endif()
+  if(mpi IN_LIST heed_FIND_COMPONENTS AND NOT TARGET heed::mpi)
+    find_dependency(MPI COMPONENTS CXX)
+    add_library(heed::mpi INTERFACE IMPORTED)
+    target_link_libraries(heed::mpi INTERFACE heed::train MPI::MPI_CXX)
   endif()
   if(heed_FIND_COMPONENTS MATCHES "hub|pretrained|tune")
     find_dependency(CURL 7.87)

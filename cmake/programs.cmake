@@ -13,6 +13,8 @@ if(HEED_NATIVE)
 endif()
 target_link_libraries(heed_compiled PUBLIC heed_flags)
 
+pkg_check_modules(gmpxx REQUIRED IMPORTED_TARGET gmpxx) # For the exact calculator of `chat`.
+
 # heed_program(NAME SOURCES ... LIBRARIES ...)
 function(heed_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")

@@ -55,7 +55,7 @@ void report(const heed::FittedSamples& fitted, const std::string& file, const Fl
   heed::require(!fitted.samples.empty() || fitted.dropped == 0, file, ": none of the ", fitted.dropped,
                 " examples leaves anything to learn within --max-length ", flags.max_length);
   if (fitted.dropped + fitted.cut > 0)
-    std::cerr << file << ": within " << flags.max_length << " tokens, " << fitted.dropped
+    std::clog << file << ": within " << flags.max_length << " tokens, " << fitted.dropped
               << " examples leave nothing to learn and are dropped, and " << fitted.cut << " answers are cut\n";
 }
 
@@ -63,12 +63,12 @@ void report(const heed::FittedSamples& fitted, const std::string& file, const Fl
 void fit_samples(Pretrained& model, const heed::ChatFormat* format, heed::FittedSamples training,
                  heed::FittedSamples validation,
                  const std::function<heed::ReportedLoss(const Pretrained&, Samples)>& objective, const Flags& flags) {
+  const heed::RunFolder folder = flags.open_folder();
   report(training, flags.data, flags);
   report(validation, flags.valid.empty() ? "the held-out examples" : flags.valid, flags);
-  const heed::RunFolder folder = flags.open_folder();
   examples::announce(model, heed::to_text(training.samples.size(), " examples"), folder);
   if (flags.method == "dpo") {
-    std::cerr << "Scoring the pairs with the reference model\n";
+    std::clog << "Scoring the pairs with the reference model\n";
     const auto precision = heed::autocast(flags.chosen_precision());
     const Index batches = flags.steps > 0 ? flags.steps * flags.accumulation : std::numeric_limits<Index>::max();
     heed::score_with_reference(model, training.samples, {flags.batch_size, true, flags.seed}, batches);

@@ -90,7 +90,7 @@ heed::Json fit(Model& model, const Ids& train, const Ids& valid, const heed::Run
   heed::TokenWindows training(train, preset.length,
                               {.batch_size = flags.batch_size, .shuffle = true, .seed = flags.seed});
   heed::TokenWindows validation(valid, preset.length, {.batch_size = flags.batch_size});
-  std::cerr << "Training " << nn::parameter_count(model) << " parameters on " << train.size() << " tokens, into "
+  std::clog << "Training " << nn::parameter_count(model) << " parameters on " << train.size() << " tokens, into "
             << folder.path().string() << " (" << heed::build_info() << ")\n";
   heed::TrainOptions options = flags.train_options();
   options.max_grad_norm = 1;
@@ -125,7 +125,7 @@ void run(Flags flags) {
   fingerprint.add(corpus.valid);
   const heed::RunFolder folder = flags.open_folder(
       "language_model", {{"preset", flags.preset}, {"bpe", flags.bpe}, {"data set", fingerprint.text()}});
-  tokenizer.save(folder.path() / "tokenizer.json");
+  folder.write([&] { tokenizer.save(folder.path() / "tokenizer.json"); });
 
   const auto train_and_sample = [&]<class State>(auto model, std::type_identity<State>, Index window) {
     heed::Json figures = fit(model, train, valid, folder, flags);

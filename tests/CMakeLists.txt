@@ -3,7 +3,7 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib) # For a mock of 
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 heed_program(heed_tests SOURCES main.cpp ${test_sources} LIBRARIES heed::compiled heed::tune doctest::doctest
-             PkgConfig::httplib)
+             PkgConfig::httplib PkgConfig::gmpxx)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(heed_tests PRIVATE .)
 target_compile_definitions(heed_tests PRIVATE HEED_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
@@ -26,7 +26,11 @@ if(CMAKE_BUILD_TYPE STREQUAL Release) # These train for real, which takes too lo
     add_test(NAME examples/${example} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/${example}.sh $<TARGET_FILE:${example}>)
   endforeach()
   add_test(NAME examples/pretrained COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/programs/pretrained.py ${PROJECT_BINARY_DIR}/examples)
-  set_tests_properties(examples/pretrained PROPERTIES SKIP_RETURN_CODE 77)
+  add_test(NAME examples/chat_program COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/programs/chat.py ${PROJECT_BINARY_DIR}/examples)
+  add_test(NAME examples/tuning COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/tuning.sh ${PROJECT_BINARY_DIR}/examples)
+  add_test(NAME examples/mpi COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/mpi.sh ${PROJECT_BINARY_DIR}/examples
+                                     $<$<TARGET_EXISTS:heed::mpi>:${MPIEXEC_EXECUTABLE}>)
+  set_tests_properties(examples/pretrained examples/mpi PROPERTIES SKIP_RETURN_CODE 77)
   add_test(NAME package COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/package.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER}
                                 $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>)
 endif()

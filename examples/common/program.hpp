@@ -10,8 +10,9 @@
 
 namespace examples {
 
-inline void add_threads_flag(CLI::App& app) {
-  app.add_option_function<heed::Index>("--threads", heed::set_num_threads, "Threads to use; all cores by default")
+inline CLI::Option* add_threads_flag(CLI::App& app) {
+  return app
+      .add_option_function<heed::Index>("--threads", heed::set_num_threads, "Threads to use; all cores by default")
       ->check(CLI::Range(1, 1024));
 }
 

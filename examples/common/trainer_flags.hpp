@@ -6,6 +6,7 @@
 
 #include "heed/data/token_file.hpp"
 #include "heed/train.hpp"
+#include "launch.hpp"
 #include "program.hpp"
 
 namespace examples {
@@ -23,6 +24,8 @@ struct TrainerFlags {
   std::string precision = "fp32";
   bool resume = false;
   bool overwrite = false;
+  bool shard_optimizer = false;
+  bool threads_given = false;
 
   void add_to(CLI::App& app, const std::string& data_help) {
     const auto count = CLI::Range(1, 1'000'000'000);
@@ -39,7 +42,8 @@ struct TrainerFlags {
     app.add_option("--precision", precision, "Of matrix products")->check(CLI::IsMember({"fp32", "bf16"}));
     auto* going_on = app.add_flag("--resume", resume, "Go on from the checkpoint in --out")->needs(folder);
     app.add_flag("--overwrite", overwrite, "Discard the run in --out")->needs(folder)->excludes(going_on);
-    add_threads_flag(app);
+    app.add_flag("--shard-optimizer", shard_optimizer, "Under mpirun, divide the optimiser's memory among the ranks");
+    add_threads_flag(app)->each([this](const std::string&) { threads_given = true; });
   }
 
   /// Gives the preset's values to the flags that were left out.
@@ -49,14 +53,15 @@ struct TrainerFlags {
     if (lr == 0) lr = preset_lr;
   }
 
-  /// `settings` has what else a resumed run must repeat. It may only change its length, precision and threads.
+  /// `settings` has what else a resumed run must repeat. It may only change its length, precision, threads and ranks.
   heed::RunFolder open_folder(const std::string& program, heed::Json settings) const {
     heed::Path path = out;
     for (int number = 1; path.empty() || (out.empty() && exists(path)); ++number)
       path = heed::to_text("runs/", program, '-', number);
     settings.update(
         {{"batch size", batch_size}, {"accumulation", accumulation}, {"learning rate", lr}, {"seed", seed}});
-    return heed::RunFolder(path, {.resume = resume, .overwrite = overwrite, .settings = settings});
+    return heed::RunFolder(
+        path, {.resume = resume, .overwrite = overwrite, .settings = settings, .ranks = join_ranks(threads_given)});
   }
 
   heed::Precision chosen_precision() const {
@@ -77,7 +82,8 @@ struct TrainerFlags {
             .accumulation = accumulation,
             .precision = chosen_precision(),
             .show_progress = true,
-            .should_stop = [] { return interrupted != 0; }};
+            .should_stop = [] { return interrupted != 0; },
+            .shard_optimizer = shard_optimizer};
   }
 };
 

@@ -120,7 +120,7 @@ inline void announce(const heed::Pretrained& model, const std::string& data, con
   heed::Index learning = 0;
   for (const heed::Tensor<float>& weight : heed::nn::parameters(model))
     learning += weight.requires_grad() ? weight.numel() : 0;
-  std::cerr << "Training " << learning << " of " << heed::nn::parameter_count(model) << " parameters on " << data
+  std::clog << "Training " << learning << " of " << heed::nn::parameter_count(model) << " parameters on " << data
             << ", into " << folder.path().string() << " (" << heed::build_info() << ")\n";
 }
 

@@ -58,14 +58,17 @@ heed::Noise noise_for(const Flags& flags, const Pretrained& model, const heed::T
 }
 
 /// A new model is described in the run's folder, and loaded from there like any other.
-Pretrained new_model(const Flags& flags, const heed::Path& folder) {
+Pretrained new_model(const Flags& flags, const heed::RunFolder& folder) {
   const Method& method = methods.at(flags.objective);
   const heed::Tokenizer tokenizer =
       flags.tokenizer.empty()                        ? learn_tokenizer(method.family, flags.data, flags.size.vocabulary)
       : is_regular_file(heed::Path(flags.tokenizer)) ? heed::Tokenizer::load(flags.tokenizer)
                                                      : heed::load_tokenizer(flags.tokenizer);
-  describe_in(folder, config_for(method.family, flags.size, flags.max_length, tokenizer), tokenizer, flags.max_length);
-  return Pretrained::load(folder, {.task = method.task, .untrained = true});
+  folder.write([&] {
+    describe_in(folder.path(), config_for(method.family, flags.size, flags.max_length, tokenizer), tokenizer,
+                flags.max_length);
+  });
+  return Pretrained::load(folder.path(), {.task = method.task, .untrained = true});
 }
 
 void run(Flags flags) {
@@ -86,7 +89,7 @@ void run(Flags flags) {
   if (!flags.teacher.empty()) teacher = Pretrained::load(flags.teacher, loading);
   Learners learners{!flags.model.empty() ? Pretrained::load(flags.model, loading)
                     : teacher            ? heed::student_of(*teacher)
-                                         : new_model(flags, folder.path())};
+                                         : new_model(flags, folder)};
   Pretrained& model = learners.model;
   if (flags.objective == "electra") learners.generator = generator_for(model);
   flags.prepare(model);

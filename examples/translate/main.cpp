@@ -70,14 +70,14 @@ void train_model(examples::TrainerFlags flags, const std::string& preset_name) {
 
   heed::manual_seed(flags.seed);
   auto translator = Translator<Model>::untrained(preset.config, data.train);
-  translator.describe_in(folder.path());
+  folder.write([&] { translator.describe_in(folder.path()); });
   Index cut = 0;
   heed::Batches training(translator.encode(data.train, cut), heed::make_pair_batch,
                          {.batch_size = flags.batch_size, .shuffle = true, .seed = flags.seed});
   heed::Batches validation(translator.encode(data.valid, cut), heed::make_pair_batch, {.batch_size = 128});
-  std::cerr << "Training " << nn::parameter_count(translator.model) << " parameters on " << data.train.size()
+  std::clog << "Training " << nn::parameter_count(translator.model) << " parameters on " << data.train.size()
             << " pairs, into " << folder.path().string() << " (" << heed::build_info() << ")\n";
-  if (cut > 0) std::cerr << cut << " sentences are cut to the preset's " << preset.config.max_tokens << " tokens\n";
+  if (cut > 0) std::clog << cut << " sentences are cut to the preset's " << preset.config.max_tokens << " tokens\n";
 
   const heed::TrainOptions options = flags.train_options();
   const Index steps = options.total_steps(training.size());

@@ -2,6 +2,7 @@
 
 // Hugging Face models: loading, running and saving them, and what they do with text.
 
+#include "heed/pretrained/chat_format.hpp"
 #include "heed/pretrained/entities.hpp"
 #include "heed/pretrained/model.hpp"
 #include "heed/pretrained/predictions.hpp"

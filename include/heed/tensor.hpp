@@ -7,5 +7,6 @@
 #include "heed/tensor/backward.hpp"
 #include "heed/tensor/copies.hpp"
 #include "heed/tensor/create.hpp"
+#include "heed/tensor/gradient_hook.hpp"
 #include "heed/tensor/print.hpp"
 #include "heed/tensor/views.hpp"

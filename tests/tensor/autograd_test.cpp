@@ -106,6 +106,20 @@ TEST_CASE("recomputing keeps nothing from forward, and reaches all that the func
   CHECK_ERROR("something that it reads has changed since forward", y.backward());
 }
 
+TEST_CASE("a hook hears of each gradient once it is complete, and before earlier layers have theirs") {
+  const Tensor<float> early = tensor({2.0}).requires_grad_();
+  const Tensor<float> tied = tensor({3.0}).requires_grad_();
+  const Tensor<float> late = tensor({5.0}).requires_grad_();
+  const std::vector parameters{early, tied, late, tensor({7.0}).requires_grad_()};
+  std::vector<std::pair<std::size_t, float>> heard;
+  const Tensor<float> middle = recompute([&] { return square(early) * tied; });
+  backward_with_hook(sum(middle * late * tied), parameters, [&](std::size_t i) {
+    heard.emplace_back(i, parameters[i].grad().defined() ? parameters[i].grad().item() : 0);
+    CHECK(early.grad().defined() == (i < 2));
+  });
+  CHECK(heard == std::vector<std::pair<std::size_t, float>>{{3, 0}, {2, 36}, {1, 120}, {0, 180}});
+}
+
 TEST_CASE("users add an op in a few lines, and gradcheck judges it") {
   Tensor<double> x = tensor<double>({-1, 0.5, 2});
   const auto softplus = [&](double fault) {

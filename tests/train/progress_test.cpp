@@ -34,14 +34,14 @@ std::string printed(bool is_terminal, std::initializer_list<Progress> updates) {
 
 TEST_CASE("progress: a terminal gets one line, redrawn and ended") {
   CHECK(printed(terminal, {at_step(50), at_step(100)}) ==
-        "\r[======      ] 50/100  epoch 2  loss 1.500  12.3k tokens/s  1:05 left\x1b[K"
-        "\r[============] 100/100  epoch 2  loss 1.500  12.3k tokens/s  1:05 left\x1b[K\n");
+        "\r[======      ] 50/100  epoch 2  loss 1.500  12.3k labels/s  1:05 left\x1b[K"
+        "\r[============] 100/100  epoch 2  loss 1.500  12.3k labels/s  1:05 left\x1b[K\n");
 }
 
 TEST_CASE("progress: a log gets plain lines for the first step and the last") {
   CHECK(printed(log_file, {at_step(1), at_step(2), at_step(100)}) ==
-        "step 1/100  epoch 2  loss 1.500  12.3k tokens/s  1:05 left\n"
-        "step 100/100  epoch 2  loss 1.500  12.3k tokens/s  1:05 left\n");
+        "step 1/100  epoch 2  loss 1.500  12.3k labels/s  1:05 left\n"
+        "step 100/100  epoch 2  loss 1.500  12.3k labels/s  1:05 left\n");
 }
 
 TEST_CASE("progress: a run that stops early shows where") {

@@ -15,6 +15,19 @@ struct BatchOptions {
   std::uint64_t seed = 0;
 };
 
+/// One of several processes' part of each batch: every `ranks`-th example, from the `rank`-th on.
+struct Share {
+  Index rank = 0;
+  Index ranks = 1;
+
+  template <class Items>
+  auto of(const Items& items) const {
+    std::vector<typename Items::value_type> own;
+    for (auto i = to_size(rank); i < items.size(); i += to_size(ranks)) own.push_back(items[i]);
+    return own;
+  }
+};
+
 /// Examples, and a function that makes a batch of some. A batch depends on its epoch and its index alone, so a run
 /// can resume anywhere.
 template <class Example, class Batch>
@@ -31,17 +44,22 @@ class Batches {
   /// The batches in an epoch.
   Index size() const { return ceil_div(std::ssize(examples_), options_.batch_size); }
 
-  Batch at(Index epoch, Index index) {
+  /// How many examples a batch has. A share of it has none if its rank is not below that.
+  Index examples_in(Index index) const {
     require(0 <= index && index < size(), "Batches: there are ", size(), " batches, got index ", index);
-    const Index first = index * options_.batch_size;
-    const Index count = std::min(options_.batch_size, std::ssize(examples_) - first);
-    if (!options_.shuffle) return collate_(std::span(examples_).subspan(to_size(first), to_size(count)));
+    return std::min(options_.batch_size, std::ssize(examples_) - index * options_.batch_size);
+  }
+
+  Batch at(Index epoch, Index index, Share share = {}) {
+    const auto count = to_size(examples_in(index));
+    const auto first = to_size(index * options_.batch_size);
+    if (!options_.shuffle) return collate_(share.of(std::span(examples_).subspan(first, count)));
     if (order_.empty() || ordered_epoch_ != epoch) {
       order_ = RandomKey{options_.seed}.split(epoch).permutation(std::ssize(examples_));
       ordered_epoch_ = epoch;
     }
     std::vector<Example> chosen;
-    for (const Index example : std::span(order_).subspan(to_size(first), to_size(count)))
+    for (const Index example : share.of(std::span(order_).subspan(first, count)))
       chosen.push_back(examples_[to_size(example)]);
     return collate_(chosen);
   }

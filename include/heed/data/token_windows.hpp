@@ -20,12 +20,13 @@ class TokenWindows {
       : tokens_(std::move(tokens)), length_(length), options_(options), windows_(numbered_batches(count(), options)) {}
 
   Index size() const { return windows_.size(); }
+  Index examples_in(Index index) const { return windows_.examples_in(index); }
 
-  TextBatch at(Index epoch, Index index) {
+  TextBatch at(Index epoch, Index index, Share share = {}) {
     const Index shift = shifting() ? 1 + RandomKey{options_.seed}.split(-1).below(length_ - 1, epoch) : 0;
     std::vector<std::vector<Index>> inputs;
     std::vector<std::vector<Index>> targets;
-    for (const Index window : windows_.at(epoch, index)) {
+    for (const Index window : windows_.at(epoch, index, share)) {
       const auto first = tokens_.begin() + std::clamp<Index>(window * length_ - shift, 0, labels());
       const auto last = tokens_.begin() + std::min((window + 1) * length_ - shift, labels());
       inputs.emplace_back(first, last);

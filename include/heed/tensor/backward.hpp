@@ -47,8 +47,10 @@ class BackwardQueue {
   Index floor_;
 };
 
+/// `after` gets the order of each op once it has run. All the later ones are then done.
 template <class T>
-void run_backward(const Tensor<T>& result, Tensor<T> gradient, bool retain_graph, Index floor) {
+void run_backward(const Tensor<T>& result, Tensor<T> gradient, bool retain_graph, Index floor,
+                  FunctionRef<void(Index)> after = {}) {
   const auto guard = no_grad();
   const Gradient<T> root(result);
   root += std::move(gradient);
@@ -60,6 +62,7 @@ void run_backward(const Tensor<T>& result, Tensor<T> gradient, bool retain_graph
     try {
       try {
         node->run(std::move(node->grad));
+        if (after) after(node->order);
       } catch (const Error& error) {
         fail("backward of ", node->op, ": ", error.what());
       }

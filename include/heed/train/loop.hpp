@@ -5,33 +5,14 @@
 #include <chrono>
 #include <iostream>
 
-#include "heed/optim/clip.hpp"
 #include "heed/train/metrics_log.hpp"
-#include "heed/train/options.hpp"
 #include "heed/train/progress.hpp"
 #include "heed/train/report.hpp"
 #include "heed/train/run_folder.hpp"
-#include "heed/train/tally.hpp"
+#include "heed/train/sharing.hpp"
+#include "heed/train/step.hpp"
 
 namespace heed {
-
-/// A source of batches, such as `Batches`.
-template <class Data>
-concept BatchSource = requires(Data& data) {
-  { data.size() } -> std::convertible_to<Index>;
-  data.at(Index{}, Index{});
-};
-
-/// The mean figures of an objective over all the batches, or none if there is no batch. It leaves the model's mode
-/// alone.
-template <class Model, class Objective, BatchSource Data>
-Json evaluate(Model& model, const Objective& objective, Data& batches) {
-  const auto guard = no_grad();
-  Tally tally;
-  for (Index batch = 0; batch < batches.size(); ++batch) tally.add(std::invoke(objective, model, batches.at(0, batch)));
-  return batches.size() > 0 ? tally.figures() : Json::object();
-}
-
 namespace detail {
 
 /// A model, its objective and its data, without their types.
@@ -39,8 +20,14 @@ struct TrainingJob {
   std::vector<nn::NamedTensor<float>> weights;
   std::function<void(bool)> set_training;
   Index batches;
-  std::function<ReportedLoss(Index epoch, Index batch)> training_loss;
+  std::function<std::optional<ReportedLoss>(Index epoch, Index batch)> training_loss;
   std::function<Json()> validate;
+
+  std::vector<Tensor<float>> tensors() const {
+    std::vector<Tensor<float>> all(weights.size());
+    std::ranges::transform(weights, all.begin(), &nn::NamedTensor<float>::tensor);
+    return all;
+  }
 };
 
 class Trainer {
@@ -52,27 +39,34 @@ class Trainer {
         options_(options),
         state_(exists(folder.checkpoint()) ? load_checkpoint(folder.checkpoint(), job_.weights, optimizer)
                                            : TrainingState{.settings = folder.settings()}),
-        log_(folder.metrics(), state_.step) {
-    if (options.show_progress) bar_.emplace(std::cerr, ::isatty(STDERR_FILENO) == 1);
+        stepper_(job_.tensors(), optimizer, folder.ranks(), options) {
+    require(ranks_.exchange(state_.step)[0] == state_.step, folder.path().string(), ": rank ", ranks_.rank(),
+            " does not see the checkpoint that rank 0 does; all must share the folder");
+    folder.write([&] {
+      log_.emplace(folder.metrics(), state_.step);
+      if (options.show_progress) bar_.emplace(std::cerr, ::isatty(STDERR_FILENO) == 1);
+    });
   }
 
   Json run() {
     const auto precision = autocast(options_.precision);
-    if (state_.step > 0 && state_.best_step == state_.step) save_best();  // See `save`.
+    if (state_.step > 0 && state_.best_step == state_.step) folder_.write([&] { save_best(); });  // See `save`.
     job_.set_training(options_.dropout);
-    optimizer_.zero_grad();
     bool stopped = false;
     while (state_.step < total_steps_ && !stopped) {
       step();
       const bool may_pause = state_.step % steps_per_epoch_ % options_.pause_every == 0;
-      stopped = may_pause && options_.should_stop && options_.should_stop() && state_.step < total_steps_;
+      stopped = may_pause && ranks_.any(options_.should_stop && options_.should_stop()) && state_.step < total_steps_;
       const bool validating = state_.step % validate_every_ == 0 || state_.step == total_steps_;
       const bool saving = validating || stopped || state_.step % steps_per_epoch_ == 0 ||
-                          (may_pause && seconds_since(saved_at_) > options_.checkpoint_seconds);
+                          (may_pause && ranks_.any(seconds_since(saved_at_) > options_.checkpoint_seconds));
       if (saving || state_.step == 1 || state_.step % options_.log_every == 0) log(validating);
       if (saving) save();
     }
-    if (!stopped && state_.best_step != state_.step) load_weights(job_.weights, best_weights());
+    if (!stopped && state_.best_step != state_.step) {
+      folder_.write([&] { load_weights(job_.weights, best_weights()); });
+      stepper_.spread_weights();
+    }
     job_.set_training(false);
     Json figures{{"step", state_.step},
                  {"best_step", state_.best_step},
@@ -94,25 +88,9 @@ class Trainer {
   void step() {
     const Clock::time_point began = Clock::now();
     const Index first = state_.step % steps_per_epoch_ * options_.accumulation;
-    // The step's count is known only at its end. So each sum is divided by the first batch's, and corrected later.
-    Tally tally;
-    Index divisor = 0;
-    for (Index batch = first; batch < std::min(first + options_.accumulation, job_.batches); ++batch) {
-      const ReportedLoss loss = job_.training_loss(state_.step / steps_per_epoch_, batch);
-      if (divisor == 0) divisor = std::max<Index>(loss.count, 1);
-      (loss.sum / divisor).backward();
-      tally.add(loss);
-      window_.add(loss);
-    }
-    const double correction = tally.per_term(static_cast<double>(divisor));
-    grad_norm_ = optim::grad_norm(optimizer_.parameters()) * correction;
-    require(std::isfinite(tally.loss()) && std::isfinite(grad_norm_), "train: step ", state_.step + 1,
-            " has a loss of ", tally.loss(), " and a gradient norm of ", grad_norm_,
-            "; stopping before it reaches the weights");
-    const bool clipping = options_.max_grad_norm > 0 && grad_norm_ > options_.max_grad_norm;
-    lr_ = optimizer_.lr();
-    optimizer_.step(clipping ? correction * options_.max_grad_norm / grad_norm_ : correction);
-    optimizer_.zero_grad();
+    latest_ = stepper_.step(state_.step + 1, first, std::min(first + options_.accumulation, job_.batches),
+                            [&](Index batch) { return job_.training_loss(state_.step / steps_per_epoch_, batch); });
+    window_.add(latest_.tally);
     ++state_.step;
 
     window_seconds_ += seconds_since(began);
@@ -127,7 +105,7 @@ class Trainer {
   Json validate() const {
     const auto guard = no_grad();
     job_.set_training(false);
-    const Json measured = job_.validate();
+    const Json measured = ranks_.exchange(job_.validate())[0];
     job_.set_training(options_.dropout);
     Json figures = Json::object();
     for (const auto& item : measured.items()) {
@@ -151,8 +129,8 @@ class Trainer {
   void log(bool validating) {
     Json record{{"step", state_.step},
                 {"epoch", epoch()},
-                {"lr", lr_},
-                {"grad_norm", grad_norm_},
+                {"lr", latest_.lr},
+                {"grad_norm", latest_.grad_norm},
                 {"tokens_per_second", std::round(rate())}};
     record.update(window_.figures());
     if (validating) {
@@ -167,16 +145,20 @@ class Trainer {
         line += to_text("  ", item.key(), ' ', std::setprecision(4), item.value().get<double>());
       if (bar_ && !figures.empty()) bar_->message(line);
     }
-    log_.add(std::move(record));
+    if (log_) log_->add(std::move(record));
     window_ = {};
     window_seconds_ = 0;
   }
 
   /// The checkpoint goes first. If a crash then leaves an older model beside it, resuming saves the model again.
   void save() {
-    save_checkpoint(folder_.checkpoint(), job_.weights, optimizer_, state_);
-    if (state_.best_step == state_.step) save_best();
-    write_file(folder_.report(), training_report(log_.records(), folder_.path().filename().string()));
+    stepper_.with_whole_optimizer([&] {
+      folder_.write([&] {
+        save_checkpoint(folder_.checkpoint(), job_.weights, optimizer_, state_);
+        if (state_.best_step == state_.step) save_best();
+        if (log_) write_file(folder_.report(), training_report(log_->records(), folder_.path().filename().string()));
+      });
+    });
     saved_at_ = Clock::now();
   }
 
@@ -193,7 +175,9 @@ class Trainer {
   const RunFolder& folder_;
   const TrainOptions& options_;
   TrainingState state_;
-  MetricsLog log_;
+  Stepper stepper_;
+  Ranks& ranks_ = folder_.ranks();
+  std::optional<MetricsLog> log_;  // This and the bar are rank 0's.
   std::optional<ProgressBar> bar_;
   Index steps_per_epoch_ = options_.steps_per_epoch(job_.batches);
   Index total_steps_ = options_.total_steps(job_.batches);
@@ -203,8 +187,7 @@ class Trainer {
   Clock::time_point saved_at_ = began_;
   Tally window_;  // Since the last record.
   double window_seconds_ = 0;
-  double grad_norm_ = 0;
-  double lr_ = 0;
+  Stepper::Result latest_{};
 };
 
 }  // namespace detail
@@ -212,7 +195,7 @@ class Trainer {
 /// Trains a model, and keeps its best weights, a checkpoint, the metrics and a report in the folder. It goes on from
 /// the folder's checkpoint if there is one, to the same bits as a run that never stopped. A finished run leaves the
 /// best weights in the model, in eval mode. `validation` is batches for the objective, which may be none, or a function
-/// that gives figures such as {"loss": 0.3, "f1": 0.8}.
+/// that gives figures such as {"loss": 0.3, "f1": 0.8}. If the folder has several ranks, they divide each batch.
 ///
 /// The result has `step`, `best_step`, `resumed_from_step`, `stopped_early`, and the best model's figures after "val_".
 template <nn::Module Model, class Objective, BatchSource Training, class Validation>
@@ -225,16 +208,17 @@ Json train(Model& model, Objective objective, optim::Optimizer<float>& optimizer
   require(options.accumulation > 0 && options.log_every > 0 && options.pause_every > 0,
           "train: accumulation, log_every and pause_every must be positive, got ", options.accumulation, ", ",
           options.log_every, " and ", options.pause_every);
-  detail::TrainingJob job{
-      nn::named_parameters(model), [&](bool mode) { nn::train(model, mode); }, training.size(),
-      [&](Index epoch, Index batch) { return std::invoke(objective, model, training.at(epoch, batch)); },
-      [&]() -> Json {
-        if constexpr (BatchSource<Validation>) {
-          return evaluate(model, objective, validation);
-        } else {
-          return validation();
-        }
-      }};
+  detail::TrainingJob job{nn::named_parameters(model), [&](bool mode) { nn::train(model, mode); }, training.size(),
+                          [&](Index epoch, Index batch) {
+                            return detail::loss_of_share(model, objective, training, epoch, batch, folder.ranks());
+                          },
+                          [&]() -> Json {
+                            if constexpr (BatchSource<Validation>) {
+                              return evaluate(model, objective, validation, folder.ranks());
+                            } else {
+                              return validation();
+                            }
+                          }};
   if (options.save_model) std::erase_if(job.weights, [](const auto& weight) { return !weight.tensor.requires_grad(); });
   return detail::Trainer(std::move(job), optimizer, folder, options).run();
 }

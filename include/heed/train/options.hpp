@@ -19,8 +19,9 @@ struct TrainOptions {
   double checkpoint_seconds = 600;      ///< The longest wait for a checkpoint. Epochs and validations have one too.
   bool show_progress = false;           ///< On stderr.
   std::function<bool()> should_stop{};  ///< Asked after each step. If it says yes, the run saves and returns.
-  bool dropout = true;                  ///< Whether the model is in training mode for the steps.
-  Index pause_every = 1;                ///< Within an epoch, a run saves and stops only at multiples of this step.
+  bool shard_optimizer = false;  ///< Among several ranks, each keeps the state of its share of the weights alone.
+  bool dropout = true;           ///< Whether the model is in training mode for the steps.
+  Index pause_every = 1;         ///< Within an epoch, a run saves and stops only at multiples of this step.
   /// The figure that picks the best model: the lowest of a loss, and the highest of any other.
   std::string best_by = "val_loss";
   /// Writes the best model in a format of its own. Checkpoints then leave out frozen weights.

@@ -46,7 +46,7 @@ inline std::string rate_text(double rate) {
 
 inline std::string progress_text(const Progress& now) {
   return to_text(now.step, '/', now.total_steps, "  epoch ", now.epoch, "  loss ", std::showpoint, std::setprecision(4),
-                 now.loss, "  ", rate_text(now.tokens_per_second), " tokens/s  ", clock_text(now.seconds_left),
+                 now.loss, "  ", rate_text(now.tokens_per_second), " labels/s  ", clock_text(now.seconds_left),
                  " left");
 }
 

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include "heed/train/checkpoint.hpp"
+#include "heed/train/ranks.hpp"
 
 namespace heed {
 
@@ -10,15 +11,40 @@ struct RunOptions {
   bool resume = false;             ///< Goes on from the folder's checkpoint, or starts afresh if it has none.
   bool overwrite = false;          ///< Discards an earlier run.
   Json settings = Json::object();  ///< Named values that a resumed run must repeat, such as a hash of its data.
+  std::shared_ptr<Ranks> ranks = std::make_shared<Ranks>();  ///< Who trains. All must see the folder of rank 0.
 };
 
 /// The folder of one training run. Opening it locks out other trainers, and refuses to harm an earlier run, so it is
 /// then safe to write files of your own there.
 class RunFolder {
  public:
-  explicit RunFolder(Path path, const RunOptions& options = {}) : path_(std::move(path)), settings_(options.settings) {
+  explicit RunFolder(Path path, const RunOptions& options = {})
+      : path_(std::move(path)), settings_(options.settings), ranks_(options.ranks) {
     require(!options.resume || !options.overwrite, path_.string(), ": a run cannot both resume and overwrite");
     require(settings_.is_object(), path_.string(), ": the settings must be a JSON object, got ", settings_);
+    require(ranks_ != nullptr, path_.string(), ": the ranks must not be null");
+    path_ = ranks_->exchange(path_.native())[0].get<std::string>();
+    write([&] { claim(options); });
+  }
+
+  /// Runs `action` on rank 0, which alone writes to the folder, while any other ranks wait.
+  void write(FunctionRef<void()> action) const {
+    if (ranks_->rank() == 0) action();
+    ranks_->exchange(nullptr);
+  }
+
+  Ranks& ranks() const { return *ranks_; }
+  const Path& path() const { return path_; }
+  const Json& settings() const { return settings_; }
+
+  Path model() const { return path_ / "model.safetensors"; }
+  Path best() const { return path_ / "best.safetensors"; }
+  Path checkpoint() const { return path_ / "checkpoint.safetensors"; }
+  Path metrics() const { return path_ / "metrics.jsonl"; }
+  Path report() const { return path_ / "report.html"; }
+
+ private:
+  void claim(const RunOptions& options) {
     detail::create_folder(path_);
     lock_ = detail::open_file(path_, "re");
     require(::flock(::fileno(lock_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK, path_.string(),
@@ -39,16 +65,6 @@ class RunFolder {
     }
   }
 
-  const Path& path() const { return path_; }
-  const Json& settings() const { return settings_; }
-
-  Path model() const { return path_ / "model.safetensors"; }
-  Path best() const { return path_ / "best.safetensors"; }
-  Path checkpoint() const { return path_ / "checkpoint.safetensors"; }
-  Path metrics() const { return path_ / "metrics.jsonl"; }
-  Path report() const { return path_ / "report.html"; }
-
- private:
   void require_same_settings(const Json& earlier) const {
     for (const Json* side : {&earlier, &settings_}) {
       for (const auto& item : side->items()) {
@@ -62,6 +78,7 @@ class RunFolder {
 
   Path path_;
   Json settings_;
+  std::shared_ptr<Ranks> ranks_;
   detail::File lock_;
 };
 

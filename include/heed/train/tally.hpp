@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "heed/io/json.hpp"
 #include "heed/ops.hpp"
+#include "heed/train/ranks.hpp"
 
 namespace heed {
 
@@ -25,6 +25,19 @@ struct Tally {
     sums["loss"] += loss.sum.item();
     if (loss.correct) sums["accuracy"] += static_cast<double>(*loss.correct);
     for (const auto& [name, mean] : loss.figures) sums[name] += mean * static_cast<double>(loss.count);
+  }
+
+  void add(const Tally& other) {
+    count += other.count;
+    for (const auto& [name, sum] : other.sums) sums[name] += sum;
+  }
+
+  /// The tally of all the ranks together.
+  Tally over(Ranks& ranks) const {
+    Tally all;
+    for (const Json& each : ranks.exchange(Json::array({count, sums})))
+      all.add(Tally{each[0].get<Index>(), each[1].get<decltype(sums)>()});
+    return all;
   }
 
   double per_term(double total) const { return total / static_cast<double>(std::max<Index>(count, 1)); }

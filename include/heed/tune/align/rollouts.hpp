@@ -42,14 +42,16 @@ class Rollouts {
   Index cycle() const { return options_.rollout_batches * options_.passes; }
   Index size() const { return groups_.size() * cycle(); }
 
-  std::vector<Sample> at(Index epoch, Index index) {
+  Index examples_in(Index index) const {
+    const auto [first, step] = part_of_round(index);
+    return ceil_div(groups_.examples_in(index / cycle()) - first, step);
+  }
+
+  /// Each of several ranks writes the whole round.
+  std::vector<Sample> at(Index epoch, Index index, Share share = {}) {
     if (const std::pair round(epoch, index / cycle()); std::exchange(round_, round) != round)
       samples_ = write(groups_.at(epoch, round.second), latest_ = {});
-    std::vector<Sample> batch;
-    for (auto i = to_size(index % options_.rollout_batches) % samples_.size(); i < samples_.size();
-         i += to_size(options_.rollout_batches))
-      batch.push_back(samples_[i]);
-    return batch;
+    return share.of(part_of_round(index).of(samples_));
   }
 
   /// Means over the answers of the latest round: `reward`, the share that is `positive`, and `kl` in nats an answer.
@@ -67,6 +69,11 @@ class Rollouts {
   }
 
  private:
+  /// A last round with fewer answers than batches repeats some.
+  Share part_of_round(Index index) const {
+    return {index % options_.rollout_batches % groups_.examples_in(index / cycle()), options_.rollout_batches};
+  }
+
   std::vector<Sample> write(const std::vector<Index>& places, Tally& tally) const {
     const auto guard = no_grad();
     std::vector<std::vector<Index>> prompts(places.size());
@@ -112,10 +119,10 @@ class Rollouts {
       samples[i].scores = past.slice(0, i > 0 ? ends[i - 1] : 0, ends[i]).to_vector();
 
     const auto count = static_cast<double>(samples.size());
-    tally.add({{-sum(tensor(gains)), std::ssize(samples)},
-               {{"reward", mean(tensor(rewards)).item()},
-                {"positive", static_cast<double>(sum(tensor(rewards) > 0).item()) / count},
-                {"kl", sum(distance).item() / count}}});
+    tally.add(ReportedLoss{{-sum(tensor(gains)), std::ssize(samples)},
+                           {{"reward", mean(tensor(rewards)).item()},
+                            {"positive", static_cast<double>(sum(tensor(rewards) > 0).item()) / count},
+                            {"kl", sum(distance).item() / count}}});
   }
 
   const ActorCritic* model_;

@@ -77,10 +77,11 @@ class NoisyBatches {
         numbers_(numbered_batches(passages_.size(), options)) {}
 
   Index size() const { return numbers_.size(); }
+  Index examples_in(Index index) const { return numbers_.examples_in(index); }
 
-  std::vector<Sample> at(Index epoch, Index index) {
+  std::vector<Sample> at(Index epoch, Index index, Share share = {}) {
     std::vector<Sample> samples;
-    for (const Index passage : numbers_.at(epoch, index))
+    for (const Index passage : numbers_.at(epoch, index, share))
       samples.push_back(noise_(passages_, passage, key_.split(epoch).split(passage)));
     return samples;
   }
