@@ -179,3 +179,13 @@ TEST_CASE("tokens are streamed, and a sequence stops when it is told to") {
   }
   CHECK_ERROR("index 9 is out of range for size 3", walk(cycle, {0}, {.suppressed_ids = {9}}));
 }
+
+TEST_CASE("rules leave alone logits that the model keeps") {
+  nn::KeyValueCache<float> cache;
+  const Tensor<float> kept = tensor({{3, 2, 1}});
+  const auto results = generate([&](const Tensor<Index>&) { return kept.detach(); }, cache, {{0}},
+                                {.max_new_tokens = 1, .suppressed_ids = {0}});
+  CHECK(results[0].tokens == Tokens{1});
+  CHECK(results[0].score == doctest::Approx(-std::log(1 + std::exp(-1.0))));
+  CHECK(equal(kept, tensor({{3, 2, 1}})));
+}

@@ -13,29 +13,35 @@ concept DecodingState = requires(State& state, std::span<const Index> rows) { st
 
 namespace detail {
 
-/// The tokens that may extend each beam, with their log-probabilities.
+/// The tokens that may extend each beam, with their log-probabilities. It overwrites the logits [rows, vocabulary].
 inline TopK<float> candidate_tokens(const Tensor<float>& logits, const std::vector<BeamSearch>& searches,
                                     const GenerateOptions& options) {
-  Tensor<float> scores = options.beams > 1 ? log_softmax(logits) : logits.clone();
+  Tensor<float> scores = options.beams > 1 ? log_softmax(logits) : logits;
+  const Index rows = scores.size(0);
   const Index vocabulary = scores.size(1);
-  const auto row_of = [vocabulary](Tensor<float>& all, Index row) {
-    return std::span(all.mutable_data() + row * vocabulary, to_size(vocabulary));
+  const auto row_of = [vocabulary, data = scores.mutable_data()](Index row) {
+    return std::span(data + row * vocabulary, to_size(vocabulary));
   };
   for (Index row = 0; const BeamSearch& search : searches) {
-    for (const auto& beam : search.beams) apply_rules(search.continuation(beam.tokens), options, row_of(scores, row++));
+    for (const auto& beam : search.beams) apply_rules(search.continuation(beam.tokens), options, row_of(row++));
   }
-  if (options.beams == 1) scores = log_softmax(scores);
   // Even if all of a beam's best end there, enough others remain.
-  if (options.temperature == 0)
-    return topk(scores, std::min(2 * options.beams + std::ssize(options.end_ids), vocabulary));
-  const RandomKey key = next_random_key();
-  std::vector<Index> sampled(to_size(scores.size(0)));
-  for (Index row = 0; Index & token : sampled) {
-    token = sample(row_of(scores, row), options, key.uniform(row));
-    ++row;
-  }
-  const Tensor<Index> tokens = tensor(sampled).unsqueeze(1);
-  return {gather(scores, 1, tokens), tokens};
+  const Index count = options.beams > 1 ? std::min(2 * options.beams + std::ssize(options.end_ids), vocabulary) : 1;
+  const RandomKey key = options.temperature > 0 ? next_random_key() : RandomKey{};
+  TopK<float> top{empty<float>({rows, count}), empty<Index>({rows, count})};
+  const auto choose = [&, values = top.values.mutable_data(), tokens = top.indices.mutable_data()](Index row, Index) {
+    const std::span<const float> all = row_of(row);
+    if (options.temperature > 0) {
+      tokens[row] = sample(all, options, key.uniform(row));
+    } else {
+      kernels::top_k(all.data(), vocabulary, count, tokens + row * count);
+    }
+    for (Index i = row * count; i < (row + 1) * count; ++i) values[i] = all[to_size(tokens[i])];
+    if (options.beams == 1)  // Its scores are still logits, and only the chosen one needs normalising.
+      values[row] = kernels::exponentiate<float>(all.data(), vocabulary, nullptr).log_probability(values[row]);
+  };
+  parallel_for(rows, 1, choose);
+  return top;
 }
 
 }  // namespace detail
@@ -57,9 +63,10 @@ std::vector<Generated> generate(FunctionRef<Tensor<float>(const Tensor<Index>&)>
   }
   for (Index length = 0; length < options.max_new_tokens && !last_tokens.empty(); ++length) {
     const Index rows = std::ssize(last_tokens);
-    const Tensor<float> logits = step(tensor(last_tokens, {rows, 1}));
-    require(logits.dim() >= 2 && logits.shape().numel(0, logits.dim() - 1) == rows, "generate: expected logits for ",
-            rows, " rows, got shape ", logits.shape());
+    Tensor<float> logits = step(tensor(last_tokens, {rows, 1}));
+    require(logits.dim() >= 2 && logits.shape().numel(0, logits.dim() - 1) == rows && logits.numel() > 0,
+            "generate: expected logits for ", rows, " rows, got shape ", logits.shape());
+    if (!detail::TensorAccess::exclusive(logits)) logits = logits.clone();
     const TopK<float> top = detail::candidate_tokens(logits.flatten(0, -2), searches, options);
 
     std::vector<Index> kept_rows;
