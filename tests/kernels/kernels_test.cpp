@@ -46,6 +46,19 @@ TEST_CASE_TEMPLATE("products equal the plain loop", T, float, double) {
   }
 }
 
+TEST_CASE_TEMPLATE("a few rows times a weight equal the plain loop", T, float, double) {
+  manual_seed(6);
+  const Threads threads(3);
+  for (Index rows = 1; rows <= 34; ++rows) {
+    const Index depth = some(150, 500);
+    const Tensor<T> x = randint(-8, 9, {rows, depth}).to<T>();
+    const Tensor<T> weight = randint(-8, 9, {some(129, 260), depth}).to<T>();
+    const Tensor<T> bias = randint(-8, 9, {weight.size(0)}).template to<T>();
+    INFO(x.shape(), weight.shape());
+    REQUIRE(equal(linear(x, weight, bias), plain_product(x, weight.transpose(0, 1)) + bias));
+  }
+}
+
 TEST_CASE("bf16 products round their factors where the CPU gains by it") {
   const Tensor<float> x = full({1, 1}, 1 + 1.0 / 1024);
   const auto precision = autocast(Precision::bf16);

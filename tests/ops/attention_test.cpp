@@ -36,6 +36,53 @@ TEST_CASE("tiled attention equals plain ops, across the edges of its blocks") {
   }
 }
 
+TEST_CASE_TEMPLATE("single queries equal plain ops, for any group of heads and parts of the keys", T, float, double) {
+  struct Case {
+    Index group, keys, size, value_size, window;
+  };
+  manual_seed(2);
+  for (const Case c :
+       {Case{1, 0, 4, 4, 0}, {2, 1, 3, 5, 0}, {3, 128, 16, 16, 0}, {4, 129, 9, 15, 0}, {7, 400, 8, 33, 150}}) {
+    INFO(c.group, " heads on ", c.keys, " keys");
+    const std::vector<Tensor<T>> x{(4 * randn<T>({2, 2 * c.group, 1, c.size})).requires_grad_(),
+                                   randn<T>({2, 2, c.keys, c.size}).requires_grad_(),
+                                   randn<T>({2, 2, c.keys, c.value_size}).requires_grad_()};
+    const AttentionOptions<T> options{
+        .causal = true, .window = c.window, .distance_bias = randn<T>({2 * c.group, 2 * c.keys + 1})};
+    const Tensor<T> weights = attention_weights(x[0], x[1], options).reshape({2, 2, c.group, c.keys});
+    const Tensor<T> plain = matmul(weights, x[2]).reshape({2, 2 * c.group, 1, c.value_size});
+    sum(square(plain)).backward();
+    const Tensor<T> expected = take_gradients(x);
+    const auto attend_on = [&](Index count) {
+      const Threads threads(count);
+      return scaled_dot_product_attention(x[0], x[1], x[2], options);
+    };
+    const Tensor<T> fast = attend_on(3);
+    sum(square(fast)).backward();
+    CHECK_CLOSE(fast, plain, 2e-5);
+    CHECK_CLOSE(take_gradients(x), expected, 2e-4);
+    CHECK(same_bits(fast, attend_on(1)));
+  }
+}
+
+TEST_CASE("a cache's rows may differ in length by several parts of the keys") {
+  manual_seed(3);
+  const auto guard = no_grad();
+  const nn::MultiheadAttention<float> attention(12, 4, {.key_heads = 2});
+  const Tensor<float> x = randn({2, 301, 12});
+  nn::AttentionCache<float> cache;
+  const auto feed = [&](const nn::MultiheadAttention<float>& layer, const Tensor<float>& piece,
+                        const Padding& padding) {
+    const auto packed = nn::Packed<float>::of("test", piece, padding);
+    return layer.attend(packed, packed, {.causal = true}, {}, &cache);
+  };
+  feed(attention, x.slice(1, 0, 300), Padding::from_lengths({300, 0}, 300));
+  const Tensor<float> last = feed(attention, x.slice(1, 300), {});
+  CHECK_CLOSE(last[0], attention(x, {.causal = true})[0][300], 1e-5);
+  CHECK_CLOSE(last[1], attention(x.slice(1, 300))[1][0], 1e-5);
+  CHECK_ERROR("it holds keys [heads, size] of [2, 3], got [4, 3]", feed({12, 4}, x, {}));
+}
+
 TEST_CASE("attention's backward drops the same weights as its forward, in every block") {
   manual_seed(1);
   const Index length = 270;

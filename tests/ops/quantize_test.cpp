@@ -14,6 +14,14 @@ Tensor<float> whole_groups(Index rows, Index columns, Index peak) {
   return values;
 }
 
+/// Inputs whose scale is 1 on any CPU: each group has -127, and no pair adds up to more.
+Tensor<float> whole_inputs(Index rows, Index columns) {
+  Tensor<float> values = randint(-63, 64, {rows, columns}).to<float>();
+  values.slice(1, 0, columns, 32).fill_(-127);
+  values.slice(1, 1, columns, 32).fill_(127);
+  return values;
+}
+
 }  // namespace
 
 TEST_CASE("products with small weights are exact where nothing is rounded, at any size") {
@@ -26,7 +34,7 @@ TEST_CASE("products with small weights are exact where nothing is rounded, at an
                    randint(1, 200, {}).item()};
     INFO(static_cast<int>(format), " ", count, " ", rows, " ", columns);
     const Tensor<float> weight = whole_groups(rows, columns, format == WeightFormat::int4 ? 8 : 128);
-    const Tensor<float> x = whole_groups(count, columns, 127);
+    const Tensor<float> x = whole_inputs(count, columns);
     const Tensor<float> bias = whole_groups(1, rows, 9)[0];
     const Tail<float> tail{.activation = Activation::relu, .residual = whole_groups(count, rows, 9)};
     const Tensor<float> small = quantize(weight, format);
@@ -41,9 +49,40 @@ TEST_CASE("the largest digits and inputs do not overflow") {
   for (const WeightFormat format : small_formats) {
     Tensor<float> weight = full({3, 64}, format == WeightFormat::int4 ? 7 : 127);
     weight.slice(1, 0, 64, 32).fill_(format == WeightFormat::int4 ? -8 : -128);
-    const Tensor<float> x = tensor({{127}, {-127}, {0}}).expand({3, 64});
+    const auto pairs = [](const Tensor<float>& each) { return each.unsqueeze(1).expand({-1, 32, 2}).flatten(1); };
+    const Tensor<float> x = pairs(tensor({{127, 0}, {0, -127}, {127, -127}, {0, 0}}));
     CHECK(equal(linear(x, quantize(weight, format)), linear(x, weight)));
+    const Tensor<float> large = pairs(tensor({{127, 127}, {-127, -127}}));  // Some CPUs take these at half the scale.
+    CHECK_CLOSE(linear(large, quantize(weight, format)), linear(large, weight), 0.008);
   }
+}
+
+TEST_CASE("several linears of one input equal one after another, in any mix of formats") {
+  manual_seed(0);
+  const Threads threads(3);
+  const auto format = [] { return static_cast<WeightFormat>(randint(0, 4, {}).item()); };
+  for (Index round = 0; round < 32; ++round) {
+    const Index count = std::array{0, 1, 2, 5, 16, 23, 70, 3}[to_size(round / 4)];
+    const auto weight = [&](Index rows) {
+      return quantize(whole_groups(rows, 300, 8), round % 2 == 0 ? static_cast<WeightFormat>(round / 2 % 4) : format());
+    };
+    const Tensor<float> x = whole_inputs(count, 300).requires_grad_();
+    const Projection<float> all[]{{weight(250), whole_groups(1, 250, 9)[0], {.activation = Activation::relu}},
+                                  {weight(7)},
+                                  {weight(130), {}, {.residual = whole_groups(count, 130, 9)}}};
+    const auto together = linears(x, all);
+    for (std::size_t i = 0; i < together.size(); ++i) {
+      INFO(round, " ", i);
+      const Tensor<float> alone = linear(x, all[i].weight, all[i].bias, all[i].tail);
+      REQUIRE(equal(together[i], alone));
+      sum(alone).backward();
+      const Tensor<float> expected = take_gradients<float>({x});
+      sum(together[i]).backward();
+      REQUIRE(equal(take_gradients<float>({x}), expected));
+    }
+  }
+  CHECK_ERROR("needs a weight [out, in], got [2, 3] and [4, 5]",
+              linears<float>(ones({2, 3}), {{ones({4, 3})}, {ones({4, 5})}}));
 }
 
 TEST_CASE("rounding errors are those of the format, and NaN is not lost") {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "heed/core/function_ref.hpp"
 #include "heed/core/index.hpp"
 
@@ -14,14 +16,19 @@ namespace detail {
 /// it.
 class CompactMatrix {
  public:
-  /// Gets each part of a result when it is complete: its first row, its rows, its first column and its columns.
-  using Finish = FunctionRef<void(Index, Index, Index, Index)>;
+  /// out [count, rows] = x [count, columns] * weight^T + bias.
+  struct Product {
+    const CompactMatrix* weight;
+    const float* bias;  // May be null.
+    float* out;
+    FunctionRef<void(Rectangle)> finish;  // If given, it gets each part of `out` when that is complete.
+  };
 
   CompactMatrix(Index height, Index width) : rows(height), columns(width) {}
   virtual ~CompactMatrix() = default;
 
-  /// out [count, rows] = x [count, columns] * this^T + bias. The bias may be null.
-  virtual void multiply(const float* x, Index count, const float* bias, float* out, Finish finish) const = 0;
+  /// Multiplies one input by weights that all have this one's class and columns.
+  virtual void multiply(const float* x, Index count, std::span<const Product> products) const = 0;
   /// Writes `count` rows from `first` on as floats.
   virtual void expand(Index first, Index count, float* out) const = 0;
 

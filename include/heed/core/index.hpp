@@ -17,4 +17,15 @@ constexpr Index ceil_div(Index count, Index step) { return (count + step - 1) / 
 /// The first multiple of `step` that is not below `count`.
 constexpr Index round_up(Index count, Index step) { return ceil_div(count, step) * step; }
 
+namespace detail {
+
+/// A part of a matrix.
+struct Rectangle {
+  Index row;
+  Index rows;
+  Index column;
+  Index columns;
+};
+
+}  // namespace detail
 }  // namespace heed

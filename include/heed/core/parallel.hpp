@@ -74,6 +74,21 @@ inline void parallel_for(Index count, Index grain, FunctionRef<void(Index, Index
   for (Index begin = 0; begin < count; begin += grain) body(begin, std::min(count, begin + grain));
 }
 
+/// The loops of several items in one hand-off: `body(item, begin, end)` gets each run of `grain` indices below
+/// `count_of(item)`.
+template <class Items, class Count, class Body>
+void parallel_for_each(const Items& items, Count count_of, Index grain, Body body) {
+  Index total = 0;
+  for (const auto& item : items) total += round_up(count_of(item), grain);
+  parallel_for(total, grain, [&](Index begin, Index) {
+    for (const auto& item : items) {
+      const Index count = count_of(item);
+      if (begin < count) return body(item, begin, std::min(count, begin + grain));
+      begin -= round_up(count, grain);
+    }
+  });
+}
+
 /// The elements of light work that repay handing a task to another thread.
 inline constexpr Index elements_per_task = 8192;
 

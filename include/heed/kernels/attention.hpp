@@ -131,16 +131,13 @@ void attention_forward(const Attention<T>& problem, Heads<T> out, Heads<T> stati
   for (const TokenRange range : problem.query_ranges)
     groups = std::max(groups, ceil_div(range.count, queries_per_group));
   if (groups == 0) return;
+  if (has_single_queries(problem)) return attend_single_queries(problem, out, statistics);
   with_format<T>(problem.precision, [&]<class Format>(Format) {
     parallel_for(problem.sequences() * problem.heads * groups, heads_per_task(problem), [&](Index begin, Index end) {
       for (Index task = begin; task < end; ++task) {
         const AttentionHead<Format> head(problem, task / groups / problem.heads, task / groups % problem.heads);
         const TokenRange group = head.queries_from(task % groups * queries_per_group, queries_per_group);
-        if (group.count == 1 && problem.bias.data == nullptr && !problem.dropout) {
-          attend_query(problem, head, group, out, statistics);
-        } else if (group.count > 0) {
-          attend_group(problem, head, group, out, statistics);
-        }
+        if (group.count > 0) attend_group(problem, head, group, out, statistics);
       }
     });
   });

@@ -15,7 +15,8 @@ class PackedMatrix final : public detail::CompactMatrix {
   explicit PackedMatrix(Matrix<const float> weight)
       : CompactMatrix(weight.rows, weight.columns),
         words_(words_in<Format>(columns)),
-        panels_(ceil_div(rows, width) * words_ * Format::right_word * Index{sizeof(float)}) {
+        stream_stride_(ceil_div(rows, band) * words_ * Format::right_word),
+        panels_(streams * stream_stride_ * Index{sizeof(float)}) {
     parallel_for(rows, width, [&](Index begin, Index end) {
       Scratch<float> scratch;
       const Matrix<float> turned{scratch.take(words_ * group_depth * width), words_ * group_depth, width};
@@ -43,32 +44,54 @@ class PackedMatrix final : public detail::CompactMatrix {
     });
   }
 
-  void multiply(const float* x, Index count, const float* bias, float* out, Finish finish) const override {
+  void multiply(const float* x, Index count, std::span<const Product> products) const override {
     const Index stride = words_ * Format::left_word;
     const detail::Buffer inputs(count * stride * Index{sizeof(float)});
     parallel_for(count, grain_for(columns), [&](Index begin, Index end) {
       for (Index row = begin; row < end; ++row) write_input(x + row * columns, inputs.as<float>() + row * stride);
     });
     // Neighbouring tasks share their strip of the input, and follow each other through the weight.
-    const Index span = round_up(ceil_div(weights_per_task, columns), width);
-    const Index across = ceil_div(rows, span);
-    parallel_for(ceil_div(count, strip_rows) * across, 1, [&](Index task, Index) {
+    const Index span = round_up(ceil_div(weights_per_task, columns), band);
+    const auto tasks = [=](const Product& product) {
+      return ceil_div(count, strip_rows) * ceil_div(product.weight->rows, span);
+    };
+    parallel_for_each(products, tasks, 1, [=, words = inputs.as<float>()](const Product& product, Index task, Index) {
+      const auto& weight = static_cast<const PackedMatrix&>(*product.weight);
+      const Index across = ceil_div(weight.rows, span);
       const Index row = task / across * strip_rows;
       const Index column = task % across * span;
-      const Matrix<float> part{out + row * rows + column, std::min(strip_rows, count - row),
-                               std::min(span, rows - column), rows};
-      kernels::multiply<Format, float>({inputs.as<float>() + row * stride, 0, stride, Format::left_word},
-                                       {word_of(column, 0), words_ * Format::right_word, Format::right_word}, columns,
-                                       part, Addend<float>{bias}.at(0, column));
-      finish(row, part.rows, column, part.columns);
+      const Block block{row, std::min(strip_rows, count - row), column, std::min(span, weight.rows - column)};
+      weight.multiply_block({words + row * stride, 0, stride, Format::left_word}, product, block);
+      if (product.finish) product.finish(block);
     });
   }
 
  private:
   static constexpr Index width = panel_columns<float>;
+  /// Memory is read faster in two streams than in one, so neighbouring panels lie far apart. Together they are a band.
+  static constexpr int streams = 2;
+  static constexpr Index band = streams * width;
 
   float* word_of(Index row, Index word) const {
-    return panels_.as<float>() + (row / width * words_ + word) * Format::right_word;
+    return panels_.as<float>() + row % band / width * stream_stride_ +
+           (row / band * words_ + word) * Format::right_word;
+  }
+
+  /// One or two rows leave registers for a whole band, whose panels they read side by side.
+  void multiply_block(Left<float> left, const Product& product, Block block) const {
+    for (Index column = block.column; column < block.column + block.columns; column += band) {
+      const Right<float> right{word_of(column, 0), stream_stride_, Format::right_word};
+      const Matrix<float> out{product.out + block.row * rows + column, block.rows, std::min(band, rows - column), rows};
+      const Addend<float> bias = Addend<float>{product.bias}.at(0, column);
+      if (out.rows > 2 || out.columns < band) {
+        kernels::multiply<Format>(left, right, columns, out, bias);
+      } else {
+        constexpr int vecs = streams * tile_vecs;
+        (out.rows == 1 ? multiply_tile<Format, 1, vecs> : multiply_tile<Format, 2, vecs>)({left, right, words_, bias,
+                                                                                           out.data, rows, lanes<float>,
+                                                                                           right.data, 0});
+      }
+    }
   }
 
   void write_input(const float* row, float* out) const {
@@ -82,6 +105,7 @@ class PackedMatrix final : public detail::CompactMatrix {
   }
 
   Index words_;
+  Index stream_stride_;
   detail::Buffer panels_;
 };
 

@@ -27,13 +27,7 @@ struct Matrix {
   }
 };
 
-/// A rectangle within a matrix.
-struct Block {
-  Index row;
-  Index rows;
-  Index column;
-  Index columns;
-};
+using Block = detail::Rectangle;
 
 /// Where a gradient goes: it is added to what is there, or it overwrites memory that holds nothing yet.
 /// A null `data` means that it is not wanted.

@@ -37,6 +37,9 @@ struct Right {
   Index word_stride;
   // Packed long ago, so each panel is fetched during the one before. That runs two panels past the end.
   bool cold = false;
+
+  /// The panel that holds a register of columns.
+  const T* panel_of(Index vec) const { return data + vec / tile_vecs * panel_stride; }
 };
 
 template <class Format>

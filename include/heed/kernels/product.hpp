@@ -3,6 +3,7 @@
 // Matrix products of any size: cuts them into blocks that fit a core's cache, and shares those among threads.
 
 #include <limits>
+#include <span>
 
 #include "heed/core/parallel.hpp"
 #include "heed/kernels/scratch.hpp"
@@ -126,31 +127,38 @@ inline constexpr Index few_rows = 64;
 /// The elements of a weight whose reading repays handing a task to another thread.
 inline constexpr Index weights_per_task = 1 << 15;
 
-/// Reads the weight once, where it lies. With rows enough to fill registers it computes the product's transpose, of
-/// which the weight is the left factor.
+template <class Format, class T>
+bool has_few_rows(const Product<T>& product) {
+  return Format::depth_per_word == 1 && product.out.rows > 0 && product.out.rows <= few_rows &&
+         product.left.columns > 0 && product.right.row_stride == 1 && !product.prepacked;
+}
+
+/// Products of one left factor that read each weight once, where it lies. Rows that fill registers well enough become
+/// the right factor of the products' transposes, which run on the tile. Others take dot products, which are a sixth
+/// slower.
 template <class T>
-void multiply_few_rows(const Product<T>& product) {
-  const Matrix<const T> weight = product.right.transposed();
-  const Index rows = product.out.rows;
-  const Index depth = weight.columns;
-  const bool by_dots = rows <= most_vectors<T> && product.left.column_stride == 1;
-  const detail::Buffer panels(by_dots ? 0 : right_size<Exact<T>>(depth, rows) * Index{sizeof(T)});
-  if (!by_dots) write_panels<Exact<T>>(product.left.transposed(), panels.as<T>());
-  const Index stride = round_up(rows, lanes<T>);
+void multiply_few_rows(std::span<const Product<T>> products) {
+  const Matrix<const T> left = products[0].left;
+  const Index depth = left.columns;
+  const Index stride = round_up(left.rows, lanes<T>);
+  const bool by_dots = left.column_stride == 1 && (left.rows <= lanes<T> || 6 * left.rows <= 5 * stride);
+  const detail::Buffer panels(by_dots ? 0 : right_size<Exact<T>>(depth, left.rows) * Index{sizeof(T)});
+  if (!by_dots) write_panels<Exact<T>>(left.transposed(), panels.as<T>());
+  const auto columns = [](const Product<T>& product) { return product.out.columns; };
   const Index grain = round_up(ceil_div(weights_per_task, depth), strip_rows);
-  parallel_for(weight.rows, grain, [&](Index begin, Index end) {
-    const Matrix<const T> part = weight.row_block(begin, end - begin);
+  parallel_for_each(products, columns, grain, [&](const Product<T>& product, Index begin, Index end) {
+    const Matrix<const T> part = product.right.transposed().row_block(begin, end - begin);
     const Matrix<T> out = product.out.column_block(begin, part.rows);
     const Addend<T> addend = product.addend.at(0, begin);
     if (by_dots) {
-      (rows == 1 ? dot_rows<1, T> : dot_rows<most_vectors<T>, T>)(product.left, part, addend, out);
+      dot_rows(left, part, addend, out);
     } else {
-      const Matrix<T> turned{Scratch<T>().take(part.rows * stride), part.rows, rows, stride};
+      const Matrix<T> turned{Scratch<T>().take(part.rows * stride), part.rows, left.rows, stride};
       multiply<Exact<T>, T>({part.data, strip_rows * part.row_stride, part.row_stride, 1, true},
                             packed_right<Exact<T>>(panels.as<T>(), depth), depth, turned);
       transpose<T>(turned, out, addend);
     }
-    if (product.finish) product.finish({0, rows, begin, part.rows});
+    if (product.finish) product.finish({0, left.rows, begin, part.rows});
   });
 }
 
@@ -173,10 +181,7 @@ void product(const Product<T>& product) {
       const detail::FlushDenormals flush;
       return multiply_block<Format>(product, {0, out.rows, 0, out.columns}, block_depth);
     }
-    if (Format::depth_per_word == 1 && out.rows <= few_rows && out.columns > 2 * few_rows &&
-        product.right.row_stride == 1 && !product.prepacked) {
-      return multiply_few_rows(product);
-    }
+    if (has_few_rows<Format>(product) && out.columns > 2 * few_rows) return multiply_few_rows<T>({&product, 1});
     const Block task = plan_tasks<Format>(product, block_depth);
     const Index across = ceil_div(out.columns, task.columns);
     parallel_for(ceil_div(out.rows, task.rows) * across, 1, [&](Index index, Index) {
@@ -185,6 +190,18 @@ void product(const Product<T>& product) {
       const Block block{row, std::min(task.rows, out.rows - row), column, std::min(task.columns, out.columns - column)};
       multiply_block<Format>(product, block, block_depth);
     });
+  });
+}
+
+/// Products of one left factor at one precision. With few rows they share its packing, and one hand-off to the threads.
+template <class T>
+void products(std::span<const Product<T>> all) {
+  with_format<T>(all[0].precision, [&]<class Format>(Format) {
+    Index columns = 0;
+    for (const Product<T>& each : all) columns += each.out.columns;
+    if (all.size() > 1 && columns > 2 * few_rows && std::ranges::all_of(all, has_few_rows<Format, T>))
+      return multiply_few_rows(all);
+    for (const Product<T>& each : all) product(each);
   });
 }
 

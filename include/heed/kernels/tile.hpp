@@ -27,26 +27,26 @@ struct Tile {
 };
 
 /// Each sum gains the product of its row's lane of the left, and its column's register `right(vec)`.
-template <class Sum, int Rows, int Vecs, class T, class Right, class Arithmetic>
+template <class Arithmetic, class Sum, int Rows, int Vecs, class T, class Column>
 [[gnu::always_inline]] inline void add_outer_product(Sum (&sums)[Rows][Vecs], const T* left, Index row_stride,
-                                                     Right right, Arithmetic) {
+                                                     Column right) {
   decltype(right(0)) columns[Vecs];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (int vec = 0; vec < Vecs; ++vec) columns[vec] = right(vec);
 #pragma GCC unroll 6
   for (int row = 0; row < Rows; ++row) {
     const Vec<T> word = packet::pset1<Packet<T>>(left[row * row_stride]);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int vec = 0; vec < Vecs; ++vec) sums[row][vec] = Arithmetic::multiply_add(word, columns[vec], sums[row][vec]);
   }
 }
 
-/// Adds one word of depth to a tile's sums. Formats whose words are more than a lane overload it.
+/// Adds the first word of depth to a tile's sums. Formats whose words are more than a lane overload it, and their tiles
+/// may be wider than a panel.
 template <class Format, class Sums, class T>
-[[gnu::always_inline]] inline void accumulate(Format format, Sums& sums, const T* left, Index row_stride,
-                                              const T* right) {
-  const auto column = [right](Index vec) __attribute__((always_inline)) { return load(right + vec * lanes<T>); };
-  add_outer_product(sums, left, row_stride, column, format);
+[[gnu::always_inline]] inline void accumulate(Format, Sums& sums, Left<T> left, Right<T> right) {
+  const auto column = [&](Index vec) __attribute__((always_inline)) { return load(right.data + vec * lanes<T>); };
+  add_outer_product<Format>(sums, left.data, left.row_stride, column);
 }
 
 /// Each sum takes its terms in order of depth, so how a matrix is cut into tiles never changes its bits.
@@ -57,23 +57,23 @@ void multiply_tile(const Tile<T>& tile) {
   Vec<T> sums[Rows][Vecs];
 #pragma GCC unroll 6
   for (int row = 0; row < Rows; ++row) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int vec = 0; vec < Vecs; ++vec) {
       sums[row][vec] = Vec<T>{};
       if (vec * vec_bytes % 64 == 0) __builtin_prefetch(out + row * out_stride + vec * lanes<T>, 1);
     }
   }
 
-  const T* left = tile.left.data;
-  const T* right = tile.right.data;
+  Left<T> left = tile.left;
+  Right<T> right = tile.right;
   const T* ahead = tile.ahead;
   Index words = tile.words;
   do {
-    accumulate(Format{}, sums, left, tile.left.row_stride, right);
+    accumulate(Format{}, sums, left, right);
     __builtin_prefetch(ahead, 0, 2);
     ahead += tile.ahead_step;
-    left += tile.left.word_stride;
-    right += tile.right.word_stride;
+    left.data += left.word_stride;
+    right.data += right.word_stride;
   } while (--words > 0);
 
   const Addend<T> addend = tile.addend;
@@ -83,7 +83,7 @@ void multiply_tile(const Tile<T>& tile) {
     const auto finish = [&](auto at, Vec<T> sum) __attribute__((always_inline)) {
       at.store(out + row * out_stride, addend.data ? sum + at.load(addend.data + row * addend.row_stride) : sum);
     };
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int vec = 0; vec < Vecs - 1; ++vec) finish(Positions<T, true>{vec * lanes<T>, lanes<T>}, sums[row][vec]);
     finish(Positions<T, false>{(Vecs - 1) * lanes<T>, last_lanes}, sums[row][Vecs - 1]);
   }

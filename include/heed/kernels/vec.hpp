@@ -114,6 +114,18 @@ template <class T, class Body>
   if (first < count) body(Positions<T, false>{first, count - first});
 }
 
+/// Makes the compiler have a value in a register here. Left alone it may read one again for each use, or put off a sum
+/// and spill its terms.
+template <class V>
+[[gnu::always_inline]] inline V in_register(V value) {
+#if EIGEN_ARCH_ARM64
+  asm volatile("" : "+w"(value));
+#else
+  asm volatile("" : "+v"(value));
+#endif
+  return value;
+}
+
 /// a * b + c, in one instruction where there is one.
 template <class V>
 [[gnu::always_inline]] inline V fma(V a, V b, V c) {
@@ -126,13 +138,19 @@ template <class V>
   return packet::pmax<Packet<Lane<V>>>(b, a);
 }
 
+/// Exchanges each run of `Distance` lanes with its neighbour.
+template <int Distance, class V>
+[[gnu::always_inline]] inline V swap_lanes(V value) {
+  return [&]<int... Number>(std::integer_sequence<int, Number...>) {
+    return __builtin_shufflevector(value, value, (Number ^ Distance)...);
+  }(std::make_integer_sequence<int, lanes<Lane<V>>>{});
+}
+
 /// Combines the lanes of a register, half with half.
 template <int Half = 0, class V, class Combine>
 [[gnu::always_inline]] inline Lane<V> fold_lanes(V value, Combine combine) {
   constexpr int half = Half > 0 ? Half : lanes<Lane<V>> / 2;
-  value = [&]<int... Number>(std::integer_sequence<int, Number...>) {
-    return combine(value, __builtin_shufflevector(value, value, (Number ^ half)...));
-  }(std::make_integer_sequence<int, lanes<Lane<V>>>{});
+  value = combine(value, swap_lanes<half>(value));
   if constexpr (half > 1) return fold_lanes<half / 2>(value, combine);
   return value[0];
 }

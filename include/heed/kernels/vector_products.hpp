@@ -1,66 +1,117 @@
 #pragma once
 
 // Products of a few vectors and a matrix, all with contiguous rows. A tile would leave most lanes empty with them.
-// They wait for memory, so each fetches the rows that come next.
+// They wait for memory, which is read fastest in a few long streams, so they take rows that are far apart together.
 
 #include "heed/kernels/matrix.hpp"
 
 namespace heed::kernels::inline HEED_ISA {
 
-/// The most vectors for which `dot_rows` is the faster way.
+/// A row of a matrix from each of a few equal stretches. Beyond the matrix, its last row stands in.
 template <class T>
-inline constexpr Index most_vectors = std::min<Index>(lanes<T>, 4);
+struct SpacedRows {
+  static constexpr int streams = std::min<int>(lanes<T>, 4);
+  static Index gap_in(Matrix<const T> matrix) { return ceil_div(matrix.rows, streams); }
 
-/// out = vectors * matrix^T + addend, for at most `Count` vectors.
-/// A register's worth of dot products goes side by side, and their sums come out in one register.
-template <Index Count, class T>
-void dot_rows(Matrix<const T> vectors, Matrix<const T> matrix, Addend<T> addend, Matrix<T> out) {
-  constexpr Index height = lanes<T> / Count;
-  const bool without_gaps = matrix.row_stride == matrix.columns;
-  for (Index first = 0; first < matrix.rows; first += height) {
-    const Index rows = std::min(height, matrix.rows - first);
-    const T* ahead = matrix.row(first + lanes<T>);
-    Vec<T> dots[lanes<T>] = {};
-    for_vecs<T>(matrix.columns, [&](auto at) __attribute__((always_inline)) {
-#pragma GCC unroll 16
-      for (Index row = 0; row < height; ++row) {
-        __builtin_prefetch(ahead + row * (without_gaps ? lanes<T> : matrix.row_stride));
-        const Vec<T> weights = at.load(matrix.row(first + std::min(row, rows - 1)));
+  Index first;
+  Index gap;
+  Index end;
+  const T* data[streams];
+
+  SpacedRows(Matrix<const T> matrix, Index row) : first(row), gap(gap_in(matrix)), end(matrix.rows) {
 #pragma GCC unroll 4
-        for (Index i = 0; i < Count; ++i)
-          dots[i * height + row] =
-              fma(weights, at.load(vectors.row(std::min(i, vectors.rows - 1))), dots[i * height + row]);
-      }
-      ahead += without_gaps ? height * lanes<T> : lanes<T>;
-    });
-    Vec<T> sums{};
-    transpose_square<T>([&](Index row) { return dots[row]; }, [&](Index, Vec<T> lane) { sums += lane; });
-    for (Index i = 0; i < vectors.rows; ++i) {
-      const T* const added = addend.at(i, first).data;
-      for (Index row = 0; row < rows; ++row)
-        out.row(i)[first + row] = sums[i * height + row] + (added ? added[row] : 0);
+    for (int stream = 0; stream < streams; ++stream) data[stream] = matrix.row(std::min(index(stream), end - 1));
+  }
+  Index index(int stream) const { return first + stream * gap; }
+  bool has(int stream) const { return index(stream) < end; }
+};
+
+/// Lane i gets the sum of the lanes of `values[i % Count]`. Each step halves two registers at once.
+template <int Count, class V, int Half = lanes<Lane<V>> / 2>
+[[gnu::always_inline]] inline V sums_of_lanes(const V* values) {
+  if constexpr (Half == 0) {
+    return values[0];
+  } else {
+    const V low = sums_of_lanes<Count, V, Half / 2>(values);
+    const V high = Half < Count ? sums_of_lanes<Count, V, Half / 2>(values + Half) : low;
+    const auto blend = []<int... Number>(V a, V b, std::integer_sequence<int, Number...>) {
+      return __builtin_shufflevector(a, b, ((Number & Half) != 0 ? Number + lanes<Lane<V>> : Number)...);
+    };
+    constexpr std::make_integer_sequence<int, lanes<Lane<V>>> numbers;
+    return blend(low, high, numbers) + swap_lanes<Half>(blend(high, low, numbers));
+  }
+}
+
+/// The dot products of `Count` vectors and the rows. On the way, it fetches a row's worth of memory at `ahead`.
+template <int Count, class T>
+[[gnu::always_inline]] inline void dot_tile(Matrix<const T> vectors, const SpacedRows<T>& rows, const T* ahead,
+                                            Addend<T> addend, Matrix<T> out) {
+  constexpr int streams = SpacedRows<T>::streams;
+  Vec<T> dots[Count][streams] = {};
+  for_vecs<T>(vectors.columns, [&](auto at) __attribute__((always_inline)) {
+    __builtin_prefetch(ahead + at.first);
+    Vec<T> values[Count];
+#pragma GCC unroll 4
+    for (int i = 0; i < Count; ++i) values[i] = in_register(at.load(vectors.row(i)));
+#pragma GCC unroll 4
+    for (int stream = 0; stream < streams; ++stream) {
+      const Vec<T> weights = in_register(at.load(rows.data[stream]));
+#pragma GCC unroll 4
+      for (int i = 0; i < Count; ++i) dots[i][stream] = fma(weights, values[i], dots[i][stream]);
+    }
+  });
+#pragma GCC unroll 4
+  for (int i = 0; i < Count; ++i) {
+    const Vec<T> sums = sums_of_lanes<streams>(dots[i]);
+    const T* const added = addend.at(i, 0).data;
+#pragma GCC unroll 4
+    for (int stream = 0; stream < streams; ++stream) {
+      const Index column = rows.index(stream);
+      if (rows.has(stream)) out.row(i)[column] = sums[stream] + (added ? added[column] : 0);
+    }
+  }
+}
+
+/// out = vectors * matrix^T + addend.
+template <class T>
+void dot_rows(Matrix<const T> vectors, Matrix<const T> matrix, Addend<T> addend, Matrix<T> out) {
+  constexpr int most = 3;  // So many vectors, their sums and a row fill 16 registers.
+  const Index passes = ceil_div(vectors.rows, most);
+  for (Index row = 0; row < SpacedRows<T>::gap_in(matrix); ++row) {
+    const SpacedRows<T> rows(matrix, row);
+    for (Index pass = 0; pass < passes; ++pass) {
+      const Index first = pass * most;
+      const Matrix<const T> some = vectors.row_block(first, std::min<Index>(most, vectors.rows - first));
+      // Memory would idle during further passes, so each fetches a next row. A single pass is faster without.
+      const Index stream = passes - 1 - pass;
+      const T* const ahead = passes > 1 && stream < rows.streams ? rows.data[stream] + matrix.row_stride : some.data;
+      const Matrix<T> results = out.row_block(first, some.rows);
+      if (some.rows == 1) dot_tile<1>(some, rows, ahead, addend.at(first, 0), results);
+      if (some.rows == 2) dot_tile<2>(some, rows, ahead, addend.at(first, 0), results);
+      if (some.rows == 3) dot_tile<3>(some, rows, ahead, addend.at(first, 0), results);
     }
   }
 }
 
 /// out = weights * matrix.
 template <class T>
-void mix_rows(const T* weights, Matrix<const T> matrix, T* out) {
-  constexpr Index group = 8;
-  fill<T>(out, matrix.columns, 0);
-  for (Index first = 0; first < matrix.rows; first += group) {
-    const auto add = [&](Index count) __attribute__((always_inline)) {
-      for_vecs<T>(matrix.columns, [&](auto at) __attribute__((always_inline)) {
-        Vec<T> sum = at.load(out);
-#pragma GCC unroll 8
-        for (Index row = 0; row < count; ++row) {
-          __builtin_prefetch(matrix.row(first + row + 2 * group) + at.first);
-          sum = fma(splat(weights[first + row]), at.load(matrix.row(first + row)), sum);
-        }
-        at.store(out, sum);
+void mix_rows(Matrix<const T> weights, Matrix<const T> matrix, Matrix<T> out) {
+  constexpr int streams = SpacedRows<T>::streams;
+  for (Index i = 0; i < out.rows; ++i) fill<T>(out.row(i), out.columns, 0);
+  for (Index row = 0; row < SpacedRows<T>::gap_in(matrix); ++row) {
+    const SpacedRows<T> rows(matrix, row);
+    for (Index i = 0; i < out.rows; ++i) {
+      Vec<T> factors[streams];
+#pragma GCC unroll 4
+      for (int stream = 0; stream < streams; ++stream)
+        factors[stream] = splat(rows.has(stream) ? weights.row(i)[rows.index(stream)] : 0);
+      for_vecs<T>(out.columns, [&, sums = out.row(i)](auto at) __attribute__((always_inline)) {
+        Vec<T> sum = at.load(sums);
+#pragma GCC unroll 4
+        for (int stream = 0; stream < streams; ++stream) sum = fma(factors[stream], at.load(rows.data[stream]), sum);
+        at.store(sums, sum);
       });
-    };
-    first + group <= matrix.rows ? add(group) : add(matrix.rows - first);
+    }
   }
 }
 

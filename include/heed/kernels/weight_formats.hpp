@@ -10,7 +10,7 @@
 #include <array>
 #include <bit>
 
-#include "heed/kernels/byte_dot.hpp"
+#include "heed/kernels/integer_dots.hpp"
 #include "heed/kernels/math.hpp"
 #include "heed/kernels/reduce.hpp"
 #include "heed/kernels/tile.hpp"
@@ -20,8 +20,11 @@ namespace heed::kernels::inline HEED_ISA {
 inline constexpr Index group_depth = 32;
 using WeightGroup = Vec<float>[group_depth];
 
-/// How many floats ahead of the tile a panel is fetched from memory.
-inline constexpr Index fetch_distance = 512;
+/// Fetches a line of a panel some way ahead of a tile. A tile that reads several panels side by side is faster without.
+template <int Vecs>
+[[gnu::always_inline]] inline void fetch_ahead(const float* line) {
+  if constexpr (Vecs <= tile_vecs) __builtin_prefetch(line + 384);
+}
 
 /// The register `vec` of row `row` in a word of a panel.
 [[gnu::always_inline]] inline Words load_bits(const float* word, Index row, Index vec) {
@@ -69,18 +72,18 @@ struct Bf16Weights {
 };
 
 template <int Rows, int Vecs>
-[[gnu::always_inline]] inline void accumulate(Bf16Weights, Vec<float> (&sums)[Rows][Vecs], const float* left,
-                                              Index row_stride, const float* right) {
+[[gnu::always_inline]] inline void accumulate(Bf16Weights, Vec<float> (&sums)[Rows][Vecs], Left<float> left,
+                                              Right<float> right) {
   constexpr Index steps = 2 / Bf16Pairs::depth_per_word;
   for (Index pair = 0; pair < group_depth / 2; ++pair) {
-    __builtin_prefetch(right + pair * panel_columns<float> + fetch_distance);
+    fetch_ahead<Vecs>(right.data + pair * panel_columns<float>);
 #pragma GCC unroll 2
     for (Index step = 0; step < steps; ++step) {
       const auto weights = [&](Index vec) __attribute__((always_inline)) {
-        const Words bits = load_bits(right, pair, vec);
+        const Words bits = load_bits(right.panel_of(vec), pair, vec % tile_vecs);
         return steps == 1 ? Vec<float>(bits) : bf16_half(bits, step);
       };
-      add_outer_product(sums, left + pair * steps + step, row_stride, weights, Bf16Pairs{});
+      add_outer_product<Bf16Pairs>(sums, left.data + pair * steps + step, left.row_stride, weights);
     }
   }
 }
@@ -93,6 +96,7 @@ template <int Rows, int Vecs>
 template <int Bits>
 struct IntegerWeights {
   using Scalar = float;
+  using Dots = std::conditional_t<Bits == 4, NibbleDots, ByteDots>;
   static constexpr int middle = 1 << (Bits - 1);
   static constexpr Index digit_rows = Bits;
   static constexpr Index depth_per_word = group_depth;
@@ -100,9 +104,10 @@ struct IntegerWeights {
   static constexpr Index right_word = digit_rows * panel_columns<float> + panel_columns<float> / 2;
 
   static void write_left(const float* group, float* word) {
-    const float peak = reduce_terms<Max, float>(group_depth, [=](auto at) { return abs(at.load(group)); });
+    const float peak = input_peak(group);
     const float inverse = peak > 1e-30F && std::isfinite(peak) ? 127 / peak : 0;
     Ints total{};
+#pragma GCC unroll 8
     for (Index i = 0; i < group_depth; i += lanes<float>) {
       const Ints whole = __builtin_convertvector(inverse > 0 ? rounded(load(group + i) * inverse) : Vec<float>{}, Ints);
       const auto bytes = [all = Vec<std::int8_t>(whole)]<int... Number>(std::integer_sequence<int, Number...>) {
@@ -136,6 +141,19 @@ struct IntegerWeights {
   }
 
  private:
+  /// What becomes 127: the largest input, or sum of a pair. Sizes are ordered as their bits are, with NaN on top.
+  static float input_peak(const float* group) {
+    const auto larger = [](Ints a, Ints b) { return a > b ? a : b; };
+    Ints peaks{};
+#pragma GCC unroll 8
+    for (Index i = 0; i < group_depth; i += lanes<float>) {
+      const Vec<float> inputs = load(group + i);
+      peaks = larger(peaks, Ints(abs(inputs)));
+      if constexpr (Dots::limits_pairs) peaks = larger(peaks, Ints(abs(inputs + swap_lanes<1>(inputs))));
+    }
+    return std::bit_cast<float>(fold_lanes(peaks, larger));
+  }
+
   static Index row_of(Index depth) { return depth * Bits / 32; }
   static int shift_of(Index depth) { return static_cast<int>(depth % 4 * 8 + (Bits == 4 ? depth & 4 : 0)); }
   static Vec<float> inverse_of(Vec<float> scale) { return scale == 0 ? 0 : 1 / scale; }
@@ -166,38 +184,32 @@ struct IntegerWeights {
   }
 };
 
-/// The registers hold a group's digits for one register of columns, and the sums wait in memory. Where the dot product
-/// takes only 4-bit digits, a byte takes two passes.
+/// The registers hold a group's dot products, and the sums wait in memory.
 template <int Bits, int Rows, int Vecs>
-[[gnu::always_inline]] inline void accumulate(IntegerWeights<Bits>, Vec<float> (&sums)[Rows][Vecs], const float* left,
-                                              Index row_stride, const float* right) {
-  constexpr int passes = Bits > digit_bits ? 2 : 1;
-  constexpr Index fours = group_depth / 4;
+[[gnu::always_inline]] inline void accumulate(IntegerWeights<Bits>, Vec<float> (&sums)[Rows][Vecs], Left<float> left,
+                                              Right<float> right) {
+  using Format = IntegerWeights<Bits>;
+  using Dots = typename Format::Dots;
 #pragma GCC unroll 40
-  for (Index line = 0; line < IntegerWeights<Bits>::right_word; line += 16)
-    __builtin_prefetch(right + line + fetch_distance);
-#pragma GCC unroll 1
-  for (int vec = 0; vec < Vecs; ++vec) {
-    const Vec<float> scale = IntegerWeights<Bits>::scale_of(right, vec);
-#pragma GCC unroll 2
-    for (int pass = 0; pass < passes; ++pass) {
-      Words digits[fours];
+  for (Index line = 0; line < Format::right_word; line += 16) fetch_ahead<Vecs>(right.data + line);
+  typename Dots::Sums dots[Rows][Vecs] = {};
 #pragma GCC unroll 8
-      for (Index four = 0; four < fours; ++four) {
-        const Words bits = load_bits(right, Bits == 4 ? four / 2 : four, vec);
-        digits[four] = Bits == 8 && passes == 1 ? bits : bits >> 4 * (Bits == 4 ? four % 2 : pass) & 0x0F0F0F0FU;
-      }
+  for (Index four = 0; four < group_depth / 4; ++four) {
+    const auto digits = [&](Index vec) __attribute__((always_inline)) {
+      const Words bits = load_bits(right.panel_of(vec), Bits == 4 ? four / 2 : four, vec % tile_vecs);
+      return Bits == 4 ? bits >> 4 * (four % 2) & 0x0F0F0F0FU : bits;
+    };
+    add_outer_product<Dots>(dots, left.data + four, left.row_stride, digits);
+    asm("" : "+r"(left.data));  // Or the compiler keeps an address for each row and step, and spills them.
+  }
 #pragma GCC unroll 6
-      for (int row = 0; row < Rows; ++row) {
-        const float* word = left + row * row_stride;
-        asm volatile("" : "+r"(word));  // Or the compiler reads all rows' bytes just once, and spills them.
-        Ints dots{};
+  for (int row = 0; row < Rows; ++row) {
+    const float* const scale_and_offset = left.data + row * left.row_stride + 8;
 #pragma GCC unroll 8
-        for (Index four = 0; four < fours; ++four)
-          dots = add_byte_dots(dots, digits[four], Ints(packet::pset1<Packet<float>>(word[four])));
-        const auto dot = __builtin_convertvector(whole_byte_dots(dots, 1 << 4 * pass), Vec<float>);
-        sums[row][vec] = fma(pass == 0 ? dot + word[9] : dot, scale * word[8], sums[row][vec]);
-      }
+    for (int vec = 0; vec < Vecs; ++vec) {
+      const auto dot = __builtin_convertvector(Dots::whole(dots[row][vec]), Vec<float>) + scale_and_offset[1];
+      const Vec<float> scale = Format::scale_of(right.panel_of(vec), vec % tile_vecs) * scale_and_offset[0];
+      sums[row][vec] = fma(dot, scale, sums[row][vec]);
     }
   }
 }

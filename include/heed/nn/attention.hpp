@@ -5,6 +5,15 @@
 #include "heed/nn/positions.hpp"
 
 namespace heed::nn {
+namespace detail {
+
+/// What each of several `Linear`s gives for one input. The first takes the tail.
+template <Real T, std::same_as<Linear<T>>... Others>
+auto apply_together(const Tensor<T>& x, const Tail<T>& tail, const Linear<T>& first, const Others&... others) {
+  return linears<T>(x, {{first.weight, first.bias, tail}, {others.weight, others.bias}...});
+}
+
+}  // namespace detail
 
 /// What a query may see. `allowed` and `bias` are as in `AttentionOptions`, and index the padded batch.
 template <Real T>
@@ -109,15 +118,16 @@ struct MultiheadAttention {
   /// has them all. The paddings are those of the packed tokens, not of `masks`.
   Tensor<T> attend(const Packed<T>& x, const Packed<T>& source, const Masks<T>& masks, const Tail<T>& tail = {},
                    AttentionCache<T>* cache = nullptr) const {
-    const Tensor<T> queries = rotated(query(x.tokens), heads, masks);
+    const auto [q, k, v] = project(x.tokens, source.tokens, cache == nullptr || source.tokens.defined());
+    const Tensor<T> queries = rotated(q, heads, masks);
     const auto over = [&](const Tensor<T>& keys, const Tensor<T>& values, const Sequences& sequences) {
       require_one_batch(x.padding.sequences(), sequences);
       const AttentionOptions<T> options = options_for(masks, queries, keys, x.padding);
       return out(detail::attend(queries, keys, values, x.padding.sequences(), sequences, options).flatten(1), tail);
     };
-    if (cache == nullptr || source.tokens.defined()) {
-      const Tensor<T> keys = rotated(key(source.tokens), key_heads, masks);
-      const Tensor<T> values = split_heads(value(source.tokens), key_heads);
+    if (k.defined()) {
+      const Tensor<T> keys = rotated(k, key_heads, masks);
+      const Tensor<T> values = split_heads(v, key_heads);
       if (cache == nullptr) return over(keys, values, source.padding.sequences());
       cache->append(keys, values, source.padding.sequences());
     }
@@ -135,6 +145,13 @@ struct MultiheadAttention {
 
   static Linear<T> projection(Index in, Index size, double fans, const MultiheadAttentionOptions& options) {
     return {in, size, {options.bias, options.init_std.value_or(std::sqrt(2 / (fans * static_cast<double>(in))))}};
+  }
+
+  /// The queries of `x`, and the keys and values of the source if they are wanted.
+  std::array<Tensor<T>, 3> project(const Tensor<T>& x, const Tensor<T>& source, bool with_source) const {
+    if (!with_source) return {query(x)};
+    if (x.is_same(source)) return detail::apply_together<T>(x, {}, query, key, value);
+    return {query(x), key(source), value(source)};
   }
 
   static void require_one_batch(const Sequences& queries, const Sequences& keys) {

@@ -6,7 +6,8 @@
 
 namespace heed::nn {
 
-/// What one attention has seen: a slot of [capacity, heads, size] for each row of the batch.
+/// What one attention has seen, as [tokens, heads, size] with a slot of `capacity` tokens for each row of the batch.
+/// In memory the heads come first, so that decoding reads each without gaps.
 template <Real T>
 class AttentionCache {
  public:
@@ -27,6 +28,8 @@ class AttentionCache {
     }
     require(added.batch() == sequences_.batch(), "KeyValueCache: it holds ", sequences_.batch(),
             " rows, got a batch of ", added.batch());
+    require(keys.shape().without(0) == keys_.shape().without(0), "KeyValueCache: it holds keys [heads, size] of ",
+            keys_.shape().without(0), ", got ", keys.shape().without(0));
     Index longest = 0;
     for (std::size_t row = 0; row < added.ranges.size(); ++row)
       longest = std::max(longest, sequences_.ranges[row].count + added.ranges[row].count);
@@ -59,15 +62,26 @@ class AttentionCache {
 
  private:
   void copy_tokens(const Tensor<T>& keys, const Tensor<T>& values, TokenRange from, Index to) {
-    const Index width = keys.strides()[0];
-    std::copy_n(keys.data() + from.first * width, from.count * width, keys_.mutable_data() + to * width);
-    std::copy_n(values.data() + from.first * width, from.count * width, values_.mutable_data() + to * width);
+    const auto copy = [&](const Tensor<T>& source, Tensor<T>& target) {
+      const kernels::Heads<const T> in = heed::detail::read_heads(source);
+      const kernels::Heads<T> out = heed::detail::write_heads(target);
+      parallel_for(source.size(1), grain_for(from.count * in.size), [=](Index begin, Index end) {
+        for (Index head = begin; head < end; ++head) {
+          for (Index token = 0; token < from.count; ++token)
+            kernels::copy_row(in.of(0, from, head).row(token), in.size, out.of(0, {to, from.count}, head).row(token));
+        }
+      });
+    };
+    copy(keys, keys_);
+    copy(values, values_);
   }
 
   void move_to_slots(Index capacity) {
-    const Shape shape = keys_.shape().with(0, sequences_.batch() * capacity);
-    const Tensor<T> keys = std::exchange(keys_, heed::empty<T>(shape));
-    const Tensor<T> values = std::exchange(values_, heed::empty<T>(shape));
+    const auto replace = [tokens = sequences_.batch() * capacity](Tensor<T>& old) {
+      return std::exchange(old, heed::empty<T>({old.size(1), tokens, old.size(2)}).transpose(0, 1));
+    };
+    const Tensor<T> keys = replace(keys_);
+    const Tensor<T> values = replace(values_);
     for (Index slot = 0; TokenRange & range : sequences_.ranges) {
       copy_tokens(keys, values, range, slot);
       range.first = std::exchange(slot, slot + capacity);
