@@ -42,7 +42,7 @@ TEST_CASE_TEMPLATE("single queries equal plain ops, for any group of heads and p
   };
   manual_seed(2);
   for (const Case c :
-       {Case{1, 0, 4, 4, 0}, {2, 1, 3, 5, 0}, {3, 128, 16, 16, 0}, {4, 129, 9, 15, 0}, {7, 400, 8, 33, 150}}) {
+       {Case{1, 0, 4, 4, 0}, {2, 1, 3, 5, 0}, {3, 384, 16, 16, 0}, {4, 385, 9, 15, 0}, {7, 900, 8, 33, 801}}) {
     INFO(c.group, " heads on ", c.keys, " keys");
     const std::vector<Tensor<T>> x{(4 * randn<T>({2, 2 * c.group, 1, c.size})).requires_grad_(),
                                    randn<T>({2, 2, c.keys, c.size}).requires_grad_(),
@@ -69,17 +69,17 @@ TEST_CASE("a cache's rows may differ in length by several parts of the keys") {
   manual_seed(3);
   const auto guard = no_grad();
   const nn::MultiheadAttention<float> attention(12, 4, {.key_heads = 2});
-  const Tensor<float> x = randn({2, 301, 12});
+  const Tensor<float> x = randn({2, 801, 12});
   nn::AttentionCache<float> cache;
   const auto feed = [&](const nn::MultiheadAttention<float>& layer, const Tensor<float>& piece,
                         const Padding& padding) {
     const auto packed = nn::Packed<float>::of("test", piece, padding);
     return layer.attend(packed, packed, {.causal = true}, {}, &cache);
   };
-  feed(attention, x.slice(1, 0, 300), Padding::from_lengths({300, 0}, 300));
-  const Tensor<float> last = feed(attention, x.slice(1, 300), {});
-  CHECK_CLOSE(last[0], attention(x, {.causal = true})[0][300], 1e-5);
-  CHECK_CLOSE(last[1], attention(x.slice(1, 300))[1][0], 1e-5);
+  feed(attention, x.slice(1, 0, 800), Padding::from_lengths({800, 0}, 800));
+  const Tensor<float> last = feed(attention, x.slice(1, 800), {});
+  CHECK_CLOSE(last[0], attention(x, {.causal = true})[0][800], 1e-5);
+  CHECK_CLOSE(last[1], attention(x.slice(1, 800))[1][0], 1e-5);
   CHECK_ERROR("it holds keys [heads, size] of [2, 3], got [4, 3]", feed({12, 4}, x, {}));
 }
 

@@ -4,13 +4,13 @@
 // that share them go by together. Threads take parts of the keys, and the parts' softmaxes are joined afterwards.
 
 #include "heed/kernels/attention_scores.hpp"
-#include "heed/kernels/scratch.hpp"
+#include "heed/kernels/product.hpp"
 #include "heed/kernels/softmax.hpp"
-#include "heed/kernels/vector_products.hpp"
 
 namespace heed::kernels::inline HEED_ISA {
 
-inline constexpr Index keys_per_part = 128;
+/// Shorter parts would suit more threads, but memory is read faster in long runs.
+inline constexpr Index keys_per_part = 384;
 
 template <class T>
 bool has_single_queries(const Attention<T>& problem) {
@@ -25,8 +25,9 @@ void attend_part(const Attention<T>& problem, Index sequence, Index key_head, In
   const Index first_head = key_head * results.rows;
   const AttentionHead<Exact<T>> head(problem, sequence, first_head);
   const TokenRange visible = head.visible_keys({0, 1});
-  const Index first = std::min(visible.first + part * keys_per_part, visible.end());
-  const TokenRange keys{first, std::min(keys_per_part, visible.end() - first)};
+  const Index each = even_part(visible.count, keys_per_part);
+  const Index first = std::min(visible.first + part * each, visible.end());
+  const TokenRange keys{first, std::min(each, visible.end() - first)};
   const Matrix<const T> queries{head.by_query(problem.queries, {0, 1}).data, results.rows, problem.queries.size,
                                 problem.queries.head_stride};
   const Matrix<T> scores{Scratch<T>().take(results.rows * keys_per_part), results.rows, keys.count, keys_per_part};

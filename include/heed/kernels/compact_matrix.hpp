@@ -68,28 +68,28 @@ class PackedMatrix final : public detail::CompactMatrix {
 
  private:
   static constexpr Index width = panel_columns<float>;
-  /// Memory is read faster in two streams than in one, so neighbouring panels lie far apart. Together they are a band.
-  static constexpr int streams = 2;
-  static constexpr Index band = streams * width;
+  /// The sums of a tile for one or two rows. They span a band of several panels, which they read side by side.
+  static constexpr int band_vecs = 8;
+  static constexpr Index band = band_vecs * lanes<float>;
+  /// Memory is read fastest in a few long streams, so each panel of a band lies in its own: [streams, bands, words].
+  static constexpr Index streams = band / width;
 
   float* word_of(Index row, Index word) const {
     return panels_.as<float>() + row % band / width * stream_stride_ +
            (row / band * words_ + word) * Format::right_word;
   }
 
-  /// One or two rows leave registers for a whole band, whose panels they read side by side.
   void multiply_block(Left<float> left, const Product& product, Block block) const {
-    for (Index column = block.column; column < block.column + block.columns; column += band) {
+    const Index step = block.rows == 2 ? band / 2 : band;
+    for (Index column = block.column; column < block.column + block.columns; column += step) {
       const Right<float> right{word_of(column, 0), stream_stride_, Format::right_word};
-      const Matrix<float> out{product.out + block.row * rows + column, block.rows, std::min(band, rows - column), rows};
+      const Matrix<float> out{product.out + block.row * rows + column, block.rows, std::min(step, rows - column), rows};
       const Addend<float> bias = Addend<float>{product.bias}.at(0, column);
-      if (out.rows > 2 || out.columns < band) {
-        kernels::multiply<Format>(left, right, columns, out, bias);
+      if (out.rows <= 2 && out.columns == step) {
+        const auto tile = out.rows == 1 ? multiply_tile<Format, 1, band_vecs> : multiply_tile<Format, 2, band_vecs / 2>;
+        tile({left, right, words_, bias, out.data, rows, lanes<float>, left.data, 0});
       } else {
-        constexpr int vecs = streams * tile_vecs;
-        (out.rows == 1 ? multiply_tile<Format, 1, vecs> : multiply_tile<Format, 2, vecs>)({left, right, words_, bias,
-                                                                                           out.data, rows, lanes<float>,
-                                                                                           right.data, 0});
+        kernels::multiply<Format>(left, right, columns, out, bias);
       }
     }
   }
