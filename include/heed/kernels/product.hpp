@@ -133,15 +133,14 @@ bool has_few_rows(const Product<T>& product) {
          product.left.columns > 0 && product.right.row_stride == 1 && !product.prepacked;
 }
 
-/// Products of one left factor that read each weight once, where it lies. Rows that fill registers well enough become
-/// the right factor of the products' transposes, which run on the tile. Others take dot products, which are a sixth
-/// slower.
+/// Products of one left factor that read each weight once, where it lies. Rows that fill their registers well run on
+/// the tile, as the right factor of the products' transposes. Others take dot products, which are a fifth slower.
 template <class T>
 void multiply_few_rows(std::span<const Product<T>> products) {
   const Matrix<const T> left = products[0].left;
   const Index depth = left.columns;
   const Index stride = round_up(left.rows, lanes<T>);
-  const bool by_dots = left.column_stride == 1 && (left.rows <= lanes<T> || 6 * left.rows <= 5 * stride);
+  const bool by_dots = left.column_stride == 1 && (left.rows <= lanes<T> || 5 * left.rows <= 4 * stride);
   const detail::Buffer panels(by_dots ? 0 : right_size<Exact<T>>(depth, left.rows) * Index{sizeof(T)});
   if (!by_dots) write_panels<Exact<T>>(left.transposed(), panels.as<T>());
   const auto columns = [](const Product<T>& product) { return product.out.columns; };
