@@ -5,15 +5,6 @@
 #include "heed/nn/positions.hpp"
 
 namespace heed::nn {
-namespace detail {
-
-/// What each of several `Linear`s gives for one input. The first takes the tail.
-template <Real T, std::same_as<Linear<T>>... Others>
-auto apply_together(const Tensor<T>& x, const Tail<T>& tail, const Linear<T>& first, const Others&... others) {
-  return linears<T>(x, {{first.weight, first.bias, tail}, {others.weight, others.bias}...});
-}
-
-}  // namespace detail
 
 /// What a query may see. `allowed` and `bias` are as in `AttentionOptions`, and index the padded batch.
 template <Real T>

@@ -53,6 +53,17 @@ struct Linear : MoveOnly {
   }
 };
 
+namespace detail {
+
+/// What each of several `Linear`s gives for one input. The first takes the tail.
+template <Real T, std::same_as<Linear<T>>... Others>
+auto apply_together(const Tensor<T>& x, const Tail<T>& tail, const Linear<T>& first, const Others&... others) {
+  if (first.adapter || (others.adapter || ...)) return std::array{first(x, tail), others(x)...};
+  return linears<T>(x, {{first.weight, first.bias, tail}, {others.weight, others.bias}...});
+}
+
+}  // namespace detail
+
 struct LayerNormOptions {
   double eps = 1e-5;
   bool bias = true;
@@ -137,7 +148,9 @@ struct FeedForward {
 
   Tensor<T> operator()(const Tensor<T>& x, const Tail<T>& tail = {}) const {
     const Tail<T> inner{.activation = activation, .dropout = dropout.active_rate()};
-    return down(gate ? (*gate)(x, inner) * up(x) : up(x, inner), tail);
+    if (!gate) return down(up(x, inner), tail);
+    const auto [opened, values] = detail::apply_together(x, inner, *gate, up);
+    return down(opened * values, tail);
   }
 };
 

@@ -28,6 +28,8 @@
   HEED_PRECOMPILED(index_add<T>);                        \
   HEED_PRECOMPILED(apply_tail<T>);                       \
   HEED_PRECOMPILED(linear<T>);                           \
+  HEED_PRECOMPILED(linears<T, 2>);                       \
+  HEED_PRECOMPILED(linears<T, 3>);                       \
   HEED_PRECOMPILED(detail::normalize<T>);                \
   HEED_PRECOMPILED(softmax<T>);                          \
   HEED_PRECOMPILED(log_softmax<T>);                      \
