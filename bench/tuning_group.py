@@ -73,7 +73,9 @@ def train(command: list[object], rows: Rows, held_out: Rows) -> tuple[dict[str, 
         for path, some in zip(files.values(), (rows, held_out), strict=True):
             path.write_text("".join(json.dumps(row) + "\n" for row in some))
         start = time.perf_counter()
-        output, mb = measure.run(*command, *(part for pair in files.items() for part in pair), "--out", Path(name, "run"))
+        output, mb = measure.run(
+            *command, *(part for pair in files.items() for part in pair), "--out", Path(name, "run")
+        )
         return json.loads(output.splitlines()[-1]), Measurement(1e3 * (time.perf_counter() - start), mb)
 
 
@@ -140,9 +142,14 @@ def align(options: argparse.Namespace) -> Iterator[Comparison]:
             rows = random.Random(0).sample(read(data), steps * batch_size + 1)
             flags = [*common, "--model", SMOL, "--batch-size", batch_size, "--lr", 1e-5]
             race = Race([EXAMPLES / "align", name], name, flags, rows[1:], rows[:1])
-            contestants: dict[str, measure.Contestant] = {"heed": partial(race.heed_step, batch_size), "TRL": partial(race.peer, "step_ms")}
+            contestants: dict[str, measure.Contestant] = {
+                "heed": partial(race.heed_step, batch_size),
+                "TRL": partial(race.peer, "step_ms"),
+            }
             results = measure.race(name, contestants, options.rounds)
-            yield Comparison(name, precision, results.pop("heed"), results, race.limit_ms(precision, rates) / steps, True)
+            yield Comparison(
+                name, precision, results.pop("heed"), results, race.limit_ms(precision, rates) / steps, True
+            )
 
 
 def preferences(options: argparse.Namespace) -> Iterator[Row]:

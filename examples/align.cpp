@@ -44,9 +44,11 @@ struct Flags : examples::TuningFlags {
 
   heed::RunFolder open_folder() const {
     return TuningFlags::open_folder(
-        "align", {{"method",
-                   {method, beta, reward, reward_label, prompt_tokens, ppo.max_new_tokens, ppo.kl_penalty, ppo.passes}},
-                  {"data set", examples::fingerprint_of({data, valid})}});
+        "align",
+        {{"method",
+          {method, beta, reward, reward_label, prompt_tokens, ppo.max_new_tokens, ppo.kl_penalty, ppo.passes}},
+         {"data set", examples::fingerprint_of({data, valid})}},
+        reward);
   }
 };
 
@@ -63,9 +65,9 @@ void report(const heed::FittedSamples& fitted, const std::string& file, const Fl
 void fit_samples(Pretrained& model, const heed::ChatFormat* format, heed::FittedSamples training,
                  heed::FittedSamples validation,
                  const std::function<heed::ReportedLoss(const Pretrained&, Samples)>& objective, const Flags& flags) {
-  const heed::RunFolder folder = flags.open_folder();
   report(training, flags.data, flags);
   report(validation, flags.valid.empty() ? "the held-out examples" : flags.valid, flags);
+  const heed::RunFolder folder = flags.open_folder();
   examples::announce(model, heed::to_text(training.samples.size(), " examples"), folder);
   if (flags.method == "dpo") {
     std::clog << "Scoring the pairs with the reference model\n";
@@ -121,6 +123,7 @@ struct Prompt {
 };
 
 void ppo(Flags flags) {
+  if (flags.epochs == 0 && flags.steps == 0) flags.steps = 160;
   TextModel loaded = flags.load({.task = Task::causal_lm}, 16, 5e-5);
   const heed::Tokenizer tokenizer = loaded.tokenizer;
   heed::ActorCritic model{std::move(loaded.model)};
@@ -146,7 +149,7 @@ void ppo(Flags flags) {
                   flags.max_length);
     return prompts;
   };
-  const auto data = flags.split(read(flags.data), read);
+  const auto data = flags.split(read(flags.data), read, 128);
   const auto rollouts = [&](const std::vector<Prompt>& prompts, const heed::BatchOptions& order) {
     const auto score = [&](std::span<const Index> places, std::span<const Ids> answers) {
       std::vector<std::string> texts;

@@ -28,14 +28,17 @@ void tune(const Task& task, Load load, double lr, Flags flags) {
   heed::manual_seed(flags.seed);
   typename Task::Model model = load(examples);
   const auto data = flags.split(std::move(examples), read);
+  for (const auto* held_out : {&data.valid, &test}) task.encode(model, *held_out);  // Bad ones fail before all else.
   flags.prepare(model.model);
   flags.default_to(3, 16, lr, model.model);
 
   const heed::RunFolder folder =
-      flags.open_folder("finetune", {{"task", {flags.task, flags.loss}},
-                                     {"teacher", flags.teacher},
-                                     {"columns", {task.text, task.second, task.label, flags.table.columns}},
-                                     {"data set", examples::fingerprint_of({flags.data, flags.valid})}});
+      flags.open_folder("finetune",
+                        {{"task", {flags.task, flags.loss}},
+                         {"teacher", flags.teacher},
+                         {"columns", {task.text, task.second, task.label, flags.table.columns}},
+                         {"data set", examples::fingerprint_of({flags.data, flags.valid})}},
+                        flags.teacher);
   examples::announce(model.model, heed::to_text(data.train.size(), " examples"), folder);
   heed::Json figures = heed::finetune(task, model, data.train, data.valid, folder, flags.fit_options());
   examples::require_finished(figures, folder);

@@ -54,7 +54,9 @@ def classify(flags: argparse.Namespace) -> hf.Trainer:
     sets = []
     for rows in (read(flags.data), read(flags.valid)):
         inputs = tokenizer([row["text"] for row in rows], truncation=True, max_length=512)
-        sets.append(datasets.Dataset.from_dict({**inputs, "labels": [int(row["label"] in ("1", "pos")) for row in rows]}))
+        sets.append(
+            datasets.Dataset.from_dict({**inputs, "labels": [int(row["label"] in ("1", "pos")) for row in rows]})
+        )
     arguments = hf.TrainingArguments(**recipe(flags, len(sets[0])), train_sampling_strategy="group_by_length")
     return hf.Trainer(model, arguments, train_dataset=sets[0], eval_dataset=sets[1], processing_class=tokenizer)
 
@@ -63,15 +65,25 @@ def align(flags: argparse.Namespace) -> hf.Trainer:
     import trl  # Only these two methods need it.
 
     def as_messages(path: Path) -> datasets.Dataset:
-        return datasets.Dataset.from_list([
-            {key: [{"role": "user" if key == "prompt" else "assistant", "content": text}] for key, text in row.items()}
-            for row in read(path)
-        ])
+        return datasets.Dataset.from_list(
+            [
+                {
+                    key: [{"role": "user" if key == "prompt" else "assistant", "content": text}]
+                    for key, text in row.items()
+                }
+                for row in read(path)
+            ]
+        )
 
     trainer, config = (trl.SFTTrainer, trl.SFTConfig) if flags.method == "sft" else (trl.DPOTrainer, trl.DPOConfig)
     rows = as_messages(flags.data)
-    arguments = config(**recipe(flags, len(rows)), max_length=512, train_sampling_strategy="sequential", save_strategy="no",
-        model_init_kwargs={"dtype": "float32"})
+    arguments = config(
+        **recipe(flags, len(rows)),
+        max_length=512,
+        train_sampling_strategy="sequential",
+        save_strategy="no",
+        model_init_kwargs={"dtype": "float32"},
+    )
     return trainer(flags.model, args=arguments, train_dataset=rows, eval_dataset=as_messages(flags.valid))
 
 
@@ -94,7 +106,8 @@ def useful_work(trainer: hf.Trainer, flags: argparse.Namespace) -> dict[str, flo
     passes = (2 if flags.lora else 3) + (flags.method == "dpo")
     return {
         "flops": 2 * passes * (tokens * (blocks - last) + read_tokens * (last + head)),
-        "updates": trainer.state.global_step * sum(weight.numel() for weight in weights.values() if weight.requires_grad),
+        "updates": trainer.state.global_step
+        * sum(weight.numel() for weight in weights.values() if weight.requires_grad),
     }
 
 

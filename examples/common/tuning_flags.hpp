@@ -69,11 +69,14 @@ struct TuningFlags : TrainerFlags {
     TrainerFlags::default_to(preset_epochs, preset_batch_size, preset_lr * (adapted ? 10 : 1));
   }
 
-  heed::RunFolder open_folder(const std::string& program, heed::Json settings) const {
+  /// `other` is a further model that the run reads.
+  heed::RunFolder open_folder(const std::string& program, heed::Json settings, const std::string& other) const {
     std::error_code absent;
-    for (const heed::Path& written : {heed::Path(out), heed::Path(out) / "adapter"})
-      heed::require(out.empty() || !equivalent(written, model, absent), out,
-                    ": --out must not hold the --model that the run starts from");
+    for (const heed::Path& written : {heed::Path(out), heed::Path(out) / "adapter"}) {
+      for (const std::string& source : {model, other})
+        heed::require(out.empty() || !equivalent(written, source, absent), out,
+                      ": --out must not hold a model that the run reads");
+    }
     settings.update({{"model", model},
                      {"max length", max_length},
                      {"LoRA", {lora.rank, lora.alpha, lora.dropout, lora_targets}},
@@ -89,11 +92,11 @@ struct TuningFlags : TrainerFlags {
     return options;
   }
 
-  /// The training and validation examples. Without --valid, a tenth is held out, and at most 2,000.
+  /// The training and validation examples. Without --valid, a tenth is held out, up to `most`.
   template <class Example, class Read>
-  heed::Split<Example> split(std::vector<Example> examples, const Read& read) const {
+  heed::Split<Example> split(std::vector<Example> examples, const Read& read, double most = 2000) const {
     if (!valid.empty()) return {std::move(examples), read(valid), {}};
-    const double share = std::min(0.1, 2000.5 / static_cast<double>(examples.size() + 1));
+    const double share = std::min(0.1, (most + 0.5) / static_cast<double>(examples.size()));
     return heed::random_split(std::move(examples), {.valid = share, .seed = seed});
   }
 };

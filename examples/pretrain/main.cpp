@@ -57,45 +57,54 @@ heed::Noise noise_for(const Flags& flags, const Pretrained& model, const heed::T
                                       flags.noise.contains("shuffle"), flags.noise.contains("rotate")});
 }
 
+heed::Tokenizer tokenizer_for(const Flags& flags, const std::optional<Pretrained>& given) {
+  const std::vector<std::string> lines = heed::sample_lines(flags.data, Index{64} << 20);
+  if (given) return heed::load_tokenizer(given->files());
+  if (flags.tokenizer.empty()) return learn_tokenizer(methods.at(flags.objective).family, lines, flags.size.vocabulary);
+  return is_regular_file(heed::Path(flags.tokenizer)) ? heed::Tokenizer::load(flags.tokenizer)
+                                                      : heed::load_tokenizer(flags.tokenizer);
+}
+
 /// A new model is described in the run's folder, and loaded from there like any other.
-Pretrained new_model(const Flags& flags, const heed::RunFolder& folder) {
-  const Method& method = methods.at(flags.objective);
-  const heed::Tokenizer tokenizer =
-      flags.tokenizer.empty()                        ? learn_tokenizer(method.family, flags.data, flags.size.vocabulary)
-      : is_regular_file(heed::Path(flags.tokenizer)) ? heed::Tokenizer::load(flags.tokenizer)
-                                                     : heed::load_tokenizer(flags.tokenizer);
+Pretrained new_model(const Flags& flags, const heed::Tokenizer& tokenizer, const heed::RunFolder& folder) {
+  const auto& [family, task] = methods.at(flags.objective);
+  const Json config = config_for(family, flags.size, flags.max_length, tokenizer);
   folder.write([&] {
-    describe_in(folder.path(), config_for(method.family, flags.size, flags.max_length, tokenizer), tokenizer,
-                flags.max_length);
+    if (!exists(folder.checkpoint())) describe_in(folder.path(), config, tokenizer, flags.max_length);
   });
-  return Pretrained::load(folder.path(), {.task = method.task, .untrained = true});
+  return Pretrained::load(folder.path(), {.task = task, .untrained = true});
 }
 
 void run(Flags flags) {
-  const bool from_nothing = flags.model.empty() && flags.teacher.empty();
-  flags.TrainerFlags::default_to(3, 32, from_nothing ? 0.25 / static_cast<double>(flags.size.width + 40) : 2e-4);
-  if (flags.max_length == 0) flags.max_length = 128;
   const auto [width, layers, heads, vocabulary, dropout] = flags.size;
-  const heed::RunFolder folder =
-      flags.open_folder("pretrain", {{"objective", {flags.objective, flags.noise, flags.teacher}},
-                                     {"size", {width, layers, heads, vocabulary, dropout}},
-                                     {"tokenizer", flags.tokenizer},
-                                     {"data set", examples::fingerprint_of({flags.data, flags.valid})}});
-
+  if (flags.max_length == 0) flags.max_length = 128;
   heed::manual_seed(flags.seed);
   heed::LoadOptions loading = flags.load_options();
   loading.task = methods.at(flags.objective).task;
   std::optional<Pretrained> teacher;
+  std::optional<Pretrained> given;
   if (!flags.teacher.empty()) teacher = Pretrained::load(flags.teacher, loading);
-  Learners learners{!flags.model.empty() ? Pretrained::load(flags.model, loading)
-                    : teacher            ? heed::student_of(*teacher)
-                                         : new_model(flags, folder)};
+  if (!flags.model.empty()) given = Pretrained::load(flags.model, loading);
+  if (teacher && !given) given = heed::student_of(*teacher);
+  flags.TrainerFlags::default_to(
+      3, 32,
+      given && !teacher ? 5e-5 : rate_for(given ? given->body.layers[0].feed_forward_norm.weight.size(0) : width));
+
+  // The texts are read through here, so that a bad one fails before the folder is touched.
+  const heed::Tokenizer tokenizer = tokenizer_for(flags, given);
+  if (!flags.valid.empty()) heed::sample_lines(flags.valid, 1);
+  heed::require(!teacher || heed::load_tokenizer(teacher->files()).json_text() == tokenizer.json_text(), flags.model,
+                ": a student must have its teacher's tokenizer");
+  const heed::RunFolder folder = flags.open_folder("pretrain",
+                                                   {{"objective", {flags.objective, flags.noise, flags.teacher}},
+                                                    {"size", {width, layers, heads, vocabulary, dropout}},
+                                                    {"tokenizer", flags.tokenizer},
+                                                    {"data set", examples::fingerprint_of({flags.data, flags.valid})}},
+                                                   flags.teacher);
+  Learners learners{given ? std::move(*given) : new_model(flags, tokenizer, folder)};
   Pretrained& model = learners.model;
   if (flags.objective == "electra") learners.generator = generator_for(model);
   flags.prepare(model);
-  const heed::Tokenizer tokenizer = heed::load_tokenizer(model.files());
-  heed::require(!teacher || heed::load_tokenizer(teacher->files()).json_text() == tokenizer.json_text(), flags.model,
-                ": a student must have its teacher's tokenizer");
 
   // The text is tokenized once, into the folder. Without --valid its end is held out: a twentieth, up to 200,000
   // tokens.
@@ -161,13 +170,15 @@ int main(int argc, char** argv) {
       ->excludes(given);
   of_new_model("--width", flags.size.width, "Of its hidden states")->check(CLI::Range(4, 16'384));
   of_new_model("--layers", flags.size.layers, "In each stack")->check(CLI::Range(1, 1024));
-  of_new_model("--heads", flags.size.heads, "0 gives one for each 32 of the width")->check(CLI::Range(0, 1024));
+  of_new_model("--heads", flags.size.heads, "0 gives about one for each 32 of the width")->check(CLI::Range(0, 1024));
   of_new_model("--dropout", flags.size.dropout, "Its rate")->check(CLI::Range(0.0, 0.99));
   return examples::run(app, argc, argv, [&] {
     if (flags.teacher.empty() == (flags.objective == "distil"))
       throw CLI::ValidationError("--teacher", "goes with --objective distil");
     if (app.count("--noise") > 0 && flags.objective != "denoise")
       throw CLI::ValidationError("--noise", "needs --objective denoise");
+    if (flags.size.heads > 0 && flags.size.width % flags.size.heads != 0)
+      throw CLI::ValidationError("--heads", "must divide --width");
     run(flags);
   });
 }

@@ -13,14 +13,13 @@ using heed::Json;
 struct Size {
   Index width = 128;
   Index layers = 2;
-  Index heads = 0;  ///< 0 gives one for each 32 of the width.
+  Index heads = 0;  ///< 0 gives about one for each 32 of the width.
   Index vocabulary = 8000;
   double dropout = 0.1;
 };
 
 /// The encoders have WordPiece, and the others a BPE.
-inline heed::Tokenizer learn_tokenizer(const std::string& family, const std::string& data, Index size) {
-  const std::vector<std::string> lines = heed::sample_lines(data, Index{64} << 20);
+inline heed::Tokenizer learn_tokenizer(const std::string& family, const std::vector<std::string>& lines, Index size) {
   if (family == "bart") {
     return heed::train_bpe_tokenizer(lines, {.vocabulary_size = size,
                                              .special_tokens = {"<s>", "<pad>", "</s>", "<mask>"},
@@ -35,9 +34,13 @@ inline heed::Tokenizer learn_tokenizer(const std::string& family, const std::str
   return heed::train_bpe_tokenizer(lines, {.vocabulary_size = size, .special_tokens = special, .end_token = "</s>"});
 }
 
+/// A peak learning rate: 1.5e-3 at a width of 128, and 3e-4 at 768.
+inline double rate_for(Index width) { return 0.25 / static_cast<double>(width + 40); }
+
 /// The keys are those of transformers.
 inline Json config_for(const std::string& family, const Size& size, Index length, const heed::Tokenizer& tokenizer) {
-  const Index heads = size.heads > 0 ? size.heads : std::max<Index>(size.width / 32, 1);
+  Index heads = size.heads > 0 ? size.heads : std::max<Index>(size.width / 32, 1);
+  while (size.width % heads != 0) --heads;
   // This is BERT's 0.02 at its width of 768. A narrow model that starts as small stays at word counts for long.
   const double deviation = 1 / std::sqrt(3 * static_cast<double>(size.width));
   Json config{{"model_type", family},
@@ -105,6 +108,9 @@ inline Json tokenizer_settings(const heed::Tokenizer& tokenizer, Index length) {
 }
 
 inline void describe_in(const heed::Path& folder, const Json& config, const heed::Tokenizer& tokenizer, Index length) {
+  for (const char* of_earlier_run :
+       {"vocab.txt", "special_tokens_map.json", "generation_config.json", "chat_template.jinja"})
+    remove(folder / of_earlier_run);
   tokenizer.save(folder / "tokenizer.json");
   heed::write_file(folder / "tokenizer_config.json", tokenizer_settings(tokenizer, length).dump(2) + '\n');
   heed::write_file(folder / "config.json", config.dump(2) + '\n');

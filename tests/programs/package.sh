@@ -13,8 +13,15 @@ refuses 1 "drop -ffast-math" "${compile[@]}" -ffast-math -E -x c++ prefix/includ
 # The README starts with the first example. Every other snippet must compile, as the body of a function unless it
 # starts with a namespace.
 diff <(awk '/^```/ && inside { exit } inside; /^```cpp/ { inside = 1 }' "$root/README.md") "$root/examples/first_model.cpp"
+pages=("$root/README.md" "$root"/docs/*.md)
+if mpi=$(pkg-config --variable=includedir ompi); then
+  compile+=(-isystem "$mpi")
+else
+  echo "Skipped: the snippet of docs/ranks.md, which needs OpenMPI."
+  pages=("${pages[@]/*ranks.md//dev/null}")
+fi
 awk '/^```/ && inside { inside = 0; if (body !~ /int main/) print (body ~ /^namespace/ ? body : "void snippet" ++count "() {\n" body "}") }
      inside && /^#include/ { print; next }
      inside { body = body $0 "\n" }
-     /^```cpp/ { inside = 1; body = "" }' "$root/README.md" "$root"/docs/*.md >snippets.cpp
+     /^```cpp/ { inside = 1; body = "" }' "${pages[@]}" >snippets.cpp
 "${compile[@]}" -Wno-unused -include heed/heed.hpp -include iostream -fsyntax-only snippets.cpp

@@ -25,6 +25,7 @@ for objective in mlm nsp sop electra span denoise causal; do
 done
 pretrain --objective distil --teacher mlm --data text.txt --steps 20 --out student >out.txt
 grep -q '"num_hidden_layers": 1' student/config.json || fail "the student is not half as deep"
+refuses 1 "absent.txt" pretrain --data absent.txt --out mlm --overwrite
 refuses 2 "--teacher" pretrain --objective distil --data text.txt
 
 tune() { finetune --lr 3e-3 --steps 60 --validate-every 60 --overwrite --out tuned "$@" >out.txt; }
@@ -54,7 +55,7 @@ holds "$(figure val_spearman out.txt) > 0.7"
 tune --task seq2seq --model span --data seq2seq.jsonl
 holds "$(figure val_bleu out.txt) > 99"
 refuses 1 "Label" finetune --model mlm --data views.csv --label-column stars
-refuses 1 "--out must not hold the --model" finetune --model mlm --data views.csv --out mlm --overwrite
+refuses 1 "--out must not hold a model" finetune --model mlm --data views.csv --out mlm --overwrite
 refuses 1 "cannot resume with another data set" finetune --task seq2seq --model span --lr 3e-3 --data seq2seq.jsonl --valid seq2seq.jsonl --out tuned --resume
 refuses 1 'got "nothing"' finetune --model mlm --data views.csv --lora --lora-targets nothing
 

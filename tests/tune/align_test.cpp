@@ -78,11 +78,12 @@ TEST_CASE("the first DPO loss is ln 2, with dropout in the config and from an ad
 TEST_CASE("instructions and preferences are read in each layout") {
   const TemporaryFolder folder;
   const auto table = [&](const char* text) { return read_table(folder.with("data.jsonl", text)); };
-  for (const char* layout :
-       {R"({"instruction": "Add", "input": "1 2", "output": "3"})",
-        R"({"instruction": "Add", "context": "1 2", "response": "3"})",
-        R"({"prompt": "Add\n\n1 2", "completion": "3"})",
-        R"({"messages": [{"role": "User", "content": "Add\n\n1 2"}, {"role": "assistant", "content": "3"}]})"}) {
+  for (
+      const char* layout :
+      {R"({"instruction": "Add", "input": "1 2", "output": "3"})",
+       R"({"instruction": "Add", "context": "1 2", "response": "3"})", R"({"prompt": "Add\n\n1 2", "completion": "3"})",
+       R"({"prompt": [{"role": "user", "content": "Add\n\n1 2"}], "completion": [{"role": "assistant", "content": "3"}]})",
+       R"({"messages": [{"role": "User", "content": "Add\n\n1 2"}, {"role": "assistant", "content": "3"}]})"}) {
     const Dialogue turns = read_dialogues(table(layout))[0];
     CHECK(transcript(read_prompts(table(layout))[0], turns.back().content) == "Human: Add\n\n1 2\n\nAssistant: 3");
     CHECK(turns.size() == 2);

@@ -64,6 +64,7 @@ class Pretrained : public Network {
   /// the `targets`, such as "q_proj", or to "all-linear". Without any, it takes the queries and the values.
   void add_lora(const nn::LoraOptions& options = {}, const std::vector<std::string>& targets = {}) {
     detail::add_lora(*this, layout_, targets, options);
+    nn::train(*this, embedding.dropout.training);  // The new layers take the mode of the others.
     detail::unfreeze_small_head(*this, task());
   }
 

@@ -127,10 +127,12 @@ inline std::vector<Dialogue> read_prompts(const Table& table) {
 inline std::vector<Dialogue> read_dialogues(const Table& table) {
   const bool whole = detail::has_dialogues(table, "messages");
   std::vector<Dialogue> dialogues = whole ? detail::dialogues_in(table, "messages") : read_prompts(table);
-  if (!whole) {
-    const char* column = table.has("response")                        ? "response"
-                         : detail::has_dialogues(table, "completion") ? "completion"
-                                                                      : "output";
+  if (!whole && table.has("completion.role")) {
+    for (auto turns = dialogues.begin(); const Dialogue& more : detail::dialogues_in(table, "completion")) {
+      std::ranges::copy(more, std::back_inserter(*turns++));
+    }
+  } else if (!whole) {
+    const char* column = table.has("response") ? "response" : table.has("completion") ? "completion" : "output";
     for (std::size_t row = 0; std::string & answer : table.texts(column))
       dialogues[row++].push_back({"assistant", std::move(answer)});
   }

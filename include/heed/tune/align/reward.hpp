@@ -51,7 +51,7 @@ class ClassifierReward {
     const std::vector<std::string>& labels = classifier_.model.labels();
     require(!label.empty() || labels.size() <= 2, classifier_.model.files().name(),
             ": a reward needs one of the labels ", Json(labels), " to be named");
-    label_ = label.empty() ? std::ssize(labels) - 1 : detail::LabelIds(classifier_.model)(label);
+    label_ = label.empty() ? std::ssize(labels) - 1 : detail::LabelIds(classifier_.model, true)(label);
   }
 
   std::vector<float> operator()(std::span<const std::string> texts) const {

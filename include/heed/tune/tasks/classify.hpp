@@ -17,6 +17,7 @@ struct Classify : TaskOptions {
   using Model = TextModel;
 
   /// A classifier that the model also learns from. The model must have its labels, and may have another tokenizer.
+  /// The examples' labels are then its names or its numbers.
   const TextModel* teacher = nullptr;
 
   std::vector<Example> read(const Table& table) const {
@@ -67,7 +68,7 @@ struct Classify : TaskOptions {
 
  private:
   std::vector<Sample> labelled(const Model& model, Examples examples) const {
-    const detail::LabelIds id_of(model.model);
+    const detail::LabelIds id_of(model.model, teacher != nullptr);
     std::vector<Sample> samples;
     for (Encoding& input : detail::prepare_texts(model, examples, limit(model)))
       samples.push_back({.inputs = {std::move(input)}, .label = id_of(examples[samples.size()].label)});

@@ -38,15 +38,16 @@ class Spellings {
   std::map<std::string, std::string> first_;
 };
 
-/// Finds a label among a model's by its name in any letter case, or if those are words, by its number.
+/// Finds a label among a model's by its name in any letter case. If those are words, it may also go `by_number`.
 class LabelIds {
  public:
-  explicit LabelIds(const Pretrained& model) : source_(model.files().name()), names_(model.labels()) {
+  explicit LabelIds(const Pretrained& model, bool by_number = false)
+      : source_(model.files().name()), names_(model.labels()) {
     const bool words =
         std::ranges::none_of(names_, [](const std::string& name) { return whole_number(name).has_value(); });
     for (Index id = 0; id < std::ssize(names_); ++id) {
       ids_[lowercase(names_[to_size(id)])] = id;
-      if (words) ids_[std::to_string(id)] = id;
+      if (by_number && words) ids_[std::to_string(id)] = id;
     }
   }
 
