@@ -156,8 +156,7 @@ void ppo(Flags flags) {
       for (const Ids& answer : answers) {
         auto [ids, turns] = prompts[heed::to_size(places[texts.size()])];
         ids.insert(ids.end(), answer.begin(), answer.end());
-        texts.push_back(turns.empty() ? tokenizer.decode(ids)
-                                      : heed::transcript(turns, heed::detail::stripped(tokenizer.decode(answer))));
+        texts.push_back(turns.empty() ? tokenizer.decode(ids) : heed::transcript(turns, tokenizer.decode(answer)));
       }
       return judge(texts);
     };

@@ -7,6 +7,11 @@
 
 namespace examples {
 
+inline bool has_adapters(const heed::Pretrained& model) {
+  return std::ranges::any_of(heed::nn::named_modules<heed::nn::Linear<float>>(model),
+                             [](const auto& layer) { return layer.module->adapter != nullptr; });
+}
+
 struct TuningFlags : TrainerFlags {
   std::string model;
   heed::Index max_length = 0;
@@ -51,11 +56,11 @@ struct TuningFlags : TrainerFlags {
 
   heed::LoadOptions load_options() const { return {.hub = {.show_progress = true}}; }
 
-  /// Freezes and adapts a model as asked. One that was loaded with LoRA goes on with its own.
+  /// Freezes and adapts a model as asked. One that was loaded with such adapters goes on with its own.
   void prepare(heed::Pretrained& loaded) const {
     const double alpha = lora.alpha > 0 ? lora.alpha : 2 * static_cast<double>(lora.rank);
     if (lora.rank > 0 && !loaded.has_lora()) loaded.add_lora({lora.rank, alpha, lora.dropout}, lora_targets);
-    if (adapters > 0) loaded.add_bottlenecks(adapters);
+    if (adapters > 0 && (loaded.has_lora() || !has_adapters(loaded))) loaded.add_bottlenecks(adapters);
     if (frozen_layers >= 0) loaded.freeze_layers(frozen_layers);
     loaded.body.recompute = recompute;
     if (loaded.decoder) loaded.decoder->body.recompute = recompute;
@@ -64,9 +69,7 @@ struct TuningFlags : TrainerFlags {
   /// Adapters are few and start from nothing, so they take ten times the rate.
   void default_to(heed::Index preset_epochs, heed::Index preset_batch_size, double preset_lr,
                   const heed::Pretrained& prepared) {
-    const bool adapted = std::ranges::any_of(heed::nn::named_modules<heed::nn::Linear<float>>(prepared),
-                                             [](const auto& layer) { return layer.module->adapter != nullptr; });
-    TrainerFlags::default_to(preset_epochs, preset_batch_size, preset_lr * (adapted ? 10 : 1));
+    TrainerFlags::default_to(preset_epochs, preset_batch_size, preset_lr * (has_adapters(prepared) ? 10 : 1));
   }
 
   /// `other` is a further model that the run reads.
@@ -87,7 +90,6 @@ struct TuningFlags : TrainerFlags {
 
   heed::FitOptions fit_options() const {
     heed::FitOptions options{.lr = lr, .batch_size = batch_size, .seed = seed, .loop = train_options()};
-    options.loop.max_grad_norm = 1;
     options.loop.validate_every = validate_every;
     return options;
   }

@@ -84,11 +84,10 @@ void run(Flags flags) {
   std::optional<Pretrained> teacher;
   std::optional<Pretrained> given;
   if (!flags.teacher.empty()) teacher = Pretrained::load(flags.teacher, loading);
+  loading.new_head = true;  // A masked model, say, has none for pairs.
   if (!flags.model.empty()) given = Pretrained::load(flags.model, loading);
   if (teacher && !given) given = heed::student_of(*teacher);
-  flags.TrainerFlags::default_to(
-      3, 32,
-      given && !teacher ? 5e-5 : rate_for(given ? given->body.layers[0].feed_forward_norm.weight.size(0) : width));
+  flags.TrainerFlags::default_to(3, 32, given && !teacher ? 5e-5 : rate_for(given ? given->width() : width));
 
   // The texts are read through here, so that a bad one fails before the folder is touched.
   const heed::Tokenizer tokenizer = tokenizer_for(flags, given);
@@ -106,12 +105,12 @@ void run(Flags flags) {
   if (flags.objective == "electra") learners.generator = generator_for(model);
   flags.prepare(model);
 
-  // The text is tokenized once, into the folder. Without --valid its end is held out: a twentieth, up to 200,000
-  // tokens.
+  // The text is tokenized once, into the folder. Without --valid, its end is held out.
   const heed::Corpus corpus = heed::Corpus::tokenize(flags.data, tokenizer, folder.path() / "train.tokens");
   const Index tokens = std::ssize(corpus.tokens());
-  heed::require(tokens >= 40, flags.data, ": the text must have at least 40 tokens, got ", tokens);
-  const Index cut = flags.valid.empty() ? tokens - std::min<Index>(tokens / 20, 200'000) : tokens;
+  heed::require(tokens >= 60, flags.data, ": the text must have at least 60 tokens, got ", tokens);
+  const Index cut =
+      flags.valid.empty() ? tokens - std::clamp<Index>(tokens / 20, std::min<Index>(tokens / 3, 400), 200'000) : tokens;
   const Index room = std::min(flags.max_length, model.max_length().value_or(flags.max_length)) -
                      heed::Framing(tokenizer).added(model.sentence_head.has_value());
   const heed::Passages held_out =

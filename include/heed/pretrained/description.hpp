@@ -13,7 +13,7 @@ struct LoadOptions {
   std::optional<Task> task{};  ///< That of the checkpoint unless given.
   /// Any but fp32 makes a model for inference alone. Under `int4` the token tables have 8 bits.
   WeightFormat weights = WeightFormat::fp32;
-  bool new_head = false;  ///< Starts the head's last layer at random, and any other that the checkpoint lacks.
+  bool new_head = false;  ///< Starts at random what the checkpoint lacks of the head, and any layer for labels.
   std::vector<std::string> labels{};  ///< Of a classifier or a tagger, in place of the config's.
   Json config = Json::object();       ///< Values in place of the config's.
   bool untrained = false;             ///< Starts every weight at random, and reads none.
@@ -61,9 +61,7 @@ struct LoadedModel {
 
 /// A head learns beside adapters, unless it is a language model's, which is as large as the embedding.
 inline void unfreeze_small_head(Network& network, Task task) {
-  if (task == Task::classification || task == Task::tagging || task == Task::multiple_choice ||
-      task == Task::question_answering)
-    nn::freeze(network.head, false);
+  if (has_labels(task)) nn::freeze(network.head, false);
 }
 
 inline LoadedModel load_model(const ModelDescription& description, const LoadOptions& options) {
@@ -83,8 +81,9 @@ inline LoadedModel load_model(const ModelDescription& description, const LoadOpt
     add_lora(model.network, model, is_adapted, lora->options);
   }
   if (lora || description.bottleneck_size > 0) unfreeze_small_head(model.network, request.task);
-  nn::detail::rebind("load", model.network,
-                     WeightLoader(model, description.name, stored, options.weights).load(options.new_head));
+  nn::detail::rebind(
+      "load", model.network,
+      WeightLoader(model, description.name, stored, options.weights).load(options.new_head, has_labels(request.task)));
   nn::eval(model.network);
   return {std::move(model), stored.unused()};
 }

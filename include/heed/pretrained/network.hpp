@@ -95,6 +95,9 @@ struct Network {
     visit("sentence_head", self.sentence_head);
   }
 
+  /// That of the hidden states.
+  Index width() const { return body.layers[0].feed_forward_norm.weight.size(0); }
+
   /// The first stack's result. With a cache, the ids continue what it has seen. If packed tokens are `kept`, it has
   /// those alone, which saves work.
   nn::Packed<float> encode(const ModelInputs& inputs, nn::KeyValueCache<float>* cache = nullptr,

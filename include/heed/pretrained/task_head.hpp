@@ -18,6 +18,12 @@ enum class Task {
   pretraining,
 };
 
+/// Whether a task's head is a few outputs for labels, and not one that pretraining makes.
+inline bool has_labels(Task task) {
+  return task == Task::classification || task == Task::tagging || task == Task::multiple_choice ||
+         task == Task::question_answering;
+}
+
 /// out(dropout(norm(activation(dense(input_dropout(x * scale)))))), of which any part may be absent.
 struct TaskHead {
   /// Which token stands for its sequence, if one does.

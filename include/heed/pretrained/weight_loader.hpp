@@ -24,8 +24,8 @@ class WeightLoader {
       : model_(model), source_(std::move(source)), stored_(stored), format_(format) {}
 
   /// Values for all the network's names. Those of a tied tensor share one, unless the checkpoint has different ones.
-  /// Of a new head, the last layer stays as it was started, and so does whatever else the checkpoint lacks.
-  std::unordered_map<std::string, Tensor<float>> load(bool new_head) {
+  /// Of a new head, what the checkpoint lacks stays as it was started, and so does a last layer that gives labels.
+  std::unordered_map<std::string, Tensor<float>> load(bool new_head, bool gives_labels) {
     std::unordered_map<std::string, Tensor<float>> values;
     for (auto [first_name, blank, names] : nn::named_parameters(model_.network)) {
       names.insert(names.begin(), first_name);
@@ -34,8 +34,9 @@ class WeightLoader {
       Tensor<float> shared;
       Tensor<float> shared_floats;
       for (const std::string& name : names) {
-        const Tensor<float> floats =
-            may_be_new && name.starts_with("head.out.") ? Tensor<float>() : read(name, blank.shape(), format);
+        const Tensor<float> floats = may_be_new && gives_labels && name.starts_with("head.out.")
+                                         ? Tensor<float>()
+                                         : read(name, blank.shape(), format);
         if (!floats.defined() || (shared.defined() && equal(floats, shared_floats))) continue;
         Tensor<float>& value = values[name] = format == WeightFormat::fp32 ? floats : quantize(floats, format);
         if (format_ == WeightFormat::fp32) nn::detail::learning_like(blank, value);

@@ -57,7 +57,7 @@ std::optional<ReportedLoss> loss_of_share(Model& model, const Objective& objecti
 
 }  // namespace detail
 
-/// The mean figures of an objective over all the batches, or none if there is no batch. It leaves the model's mode
+/// The mean figures of an objective over all the batches, or none if nothing was scored. It leaves the model's mode
 /// alone.
 template <class Model, class Objective, BatchSource Data>
 Json evaluate(Model& model, const Objective& objective, Data& batches, Ranks& ranks) {
@@ -66,7 +66,8 @@ Json evaluate(Model& model, const Objective& objective, Data& batches, Ranks& ra
   for (Index index = 0; index < batches.size(); ++index) {
     if (const auto loss = detail::loss_of_share(model, objective, batches, 0, index, ranks)) tally.add(*loss);
   }
-  return batches.size() > 0 ? tally.over(ranks).figures() : Json::object();
+  tally = tally.over(ranks);
+  return tally.count > 0 ? tally.figures() : Json::object();
 }
 
 template <class Model, class Objective, BatchSource Data>

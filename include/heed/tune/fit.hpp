@@ -15,8 +15,9 @@ struct FitOptions {
   double weight_decay = 0.01;
   double warmup = 0.06;  ///< A share of the steps.
   double beta2 = 0.999;
-  std::uint64_t seed = 0;  ///< Of the order of the examples.
-  TrainOptions loop{.epochs = 3, .max_grad_norm = 1};
+  double max_grad_norm = 1;  ///< Unless `loop` has one.
+  std::uint64_t seed = 0;    ///< Of the order of the examples.
+  TrainOptions loop{};
 
   BatchOptions shuffled() const { return {.batch_size = batch_size, .shuffle = true, .seed = seed}; }
 };
@@ -55,6 +56,7 @@ Json fit(Model& model, const Pretrained& kept, Objective objective, Training& tr
   require(training.size() > 0, "fit: there is no example to train on");
   auto optimizer = recipe_optimizer(nn::parameters(model), options, options.loop.total_steps(training.size()));
   TrainOptions loop = options.loop;
+  if (loop.max_grad_norm == 0) loop.max_grad_norm = options.max_grad_norm;
   if (!loop.save_model) loop.save_model = [&] { save_in_run(kept, folder); };
   return train(model, objective, optimizer, training, std::forward<Validation>(validation), folder, loop);
 }

@@ -179,7 +179,7 @@ inline std::string transcript(const Dialogue& turns, std::string_view answer) {
   std::string text;
   for (const auto& [role, content] : turns)
     text += to_text(role == "user" ? "Human" : role == "system" ? "System" : "Assistant", ": ", content, "\n\n");
-  return to_text(text, "Assistant: ", answer);
+  return to_text(text, "Assistant: ", detail::stripped(answer));
 }
 
 }  // namespace heed

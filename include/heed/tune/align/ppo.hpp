@@ -21,7 +21,7 @@ struct PpoOptions {
 /// A language model, and a head that predicts the reward still to come.
 struct ActorCritic {
   Pretrained policy;
-  nn::Linear<float> value{policy.body.layers[0].feed_forward_norm.weight.size(0), 1, {.init_std = 0}};
+  nn::Linear<float> value{policy.width(), 1, {.init_std = 0}};
 
   static void members(auto& self, auto&& visit) {
     visit("", self.policy);
