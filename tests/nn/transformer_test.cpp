@@ -31,7 +31,7 @@ struct Translator {
   }
 };
 
-constexpr nn::TransformerOptions tiny{
+constexpr nn::TransformerOptions narrow_stack{
     .d_model = 12, .heads = 3, .encoder_layers = 2, .decoder_layers = 2, .dim_feedforward = 20, .dropout = 0};
 
 }  // namespace
@@ -40,7 +40,7 @@ TEST_CASE("outputs, gradients and ten AdamW losses match torch.nn.Transformer") 
   for (const bool norm_first : {false, true}) {
     const SafetensorsReader file(
         fixture(norm_first ? "torch/pre_norm_gelu.safetensors" : "torch/post_norm_relu.safetensors"));
-    nn::TransformerOptions options = tiny;
+    nn::TransformerOptions options = narrow_stack;
     options.norm_first = norm_first;
     options.activation = norm_first ? Activation::gelu : Activation::relu;
     const Translator model(11, options);
@@ -115,7 +115,7 @@ TEST_CASE("padding anywhere equals a mask on the same keys, and the weights are 
 
 TEST_CASE("decoding in pieces with a cache equals decoding at once") {
   manual_seed(2);
-  const nn::TransformerDecoder<float> decoder(tiny);
+  const nn::TransformerDecoder<float> decoder(narrow_stack);
   const Tensor<float> x = randn({2, 30, 12});
   const Tensor<float> memory = randn({2, 4, 12});
   const Padding memory_padding = Padding::from_lengths({4, 2}, 4);
@@ -131,7 +131,7 @@ TEST_CASE("decoding in pieces with a cache equals decoding at once") {
 }
 
 TEST_CASE("a block takes a user's own feed-forward, which sees only real tokens") {
-  nn::TransformerEncoderLayer<float> layer(tiny);
+  nn::TransformerEncoderLayer<float> layer(narrow_stack);
   Shape seen;
   layer.feed_forward =
       nn::Sequential<float>{nn::Linear<float>{12, 12}, [&](const Tensor<float>& x) { return seen = x.shape(), x; }};
@@ -142,7 +142,7 @@ TEST_CASE("a block takes a user's own feed-forward, which sees only real tokens"
 }
 
 TEST_CASE("a Transformer takes empty batches, and refuses inputs that do not fit") {
-  const nn::Transformer<float> model(tiny);
+  const nn::Transformer<float> model(narrow_stack);
   for (const Shape& shape : {Shape{0, 3, 12}, Shape{2, 0, 12}}) {
     const Tensor<float> y = model(zeros(shape), zeros(shape));
     CHECK(y.shape() == shape);

@@ -92,13 +92,15 @@ TEST_CASE("instructions and preferences are read in each layout") {
               read_dialogues(table(R"({"messages": [{"role": "user", "content": "a"}]})")));
   CHECK_ERROR(R"(got "tool")", read_dialogues(table(R"({"messages": [{"role": "tool", "content": "a"}]})")));
 
+  const char* const as_messages =
+      R"({"chosen": [{"role": "user", "content": "a"}, {"role": "assistant", "content": "yes"}],)"
+      R"("rejected": [{"role": "user", "content": "a"}, {"role": "assistant", "content": "yet"}]})";
   for (const char* layout :
        {R"({"prompt": "a", "chosen": "yes", "rejected": "yet"})",
         R"({"prompt": "\n\nHuman: a\n\nAssistant:", "chosen": "yes", "rejected": "yet"})",
         R"({"chosen": "\n\nHuman: a\n\nAssistant: yes", "rejected": "\n\nHuman: a\n\nAssistant: yet"})",
         R"({"text": ["\n\nHuman: a\n\nAssistant: yet", "\n\nHuman: a\n\nAssistant: yes"], "score": [9, 10.5]})",
-        R"({"chosen": [{"role": "user", "content": "a"}, {"role": "assistant", "content": "yes"}],)"
-        R"("rejected": [{"role": "user", "content": "a"}, {"role": "assistant", "content": "yet"}]})"}) {
+        as_messages}) {
     const Preference pair = read_preferences(table(layout))[0];
     CHECK(transcript(pair.prompt, pair.chosen) == "Human: a\n\nAssistant: yes");
     CHECK(pair.rejected == "yet");

@@ -32,8 +32,8 @@ struct ModelDescription {
   std::vector<std::string> labels{};
   Index bottleneck_size = 0;
 
-  explicit ModelDescription(const std::string& name_or_folder, const LoadOptions& options = {})
-      : name(name_or_folder), files(name, options.hub), revision(options.hub.revision) {
+  explicit ModelDescription(std::string name_or_folder, const LoadOptions& options = {})
+      : name(std::move(name_or_folder)), files(name, options.hub), revision(options.hub.revision) {
     if (!files.find("config.json") && files.find("adapter_config.json")) {
       HubOptions hub = options.hub;
       revision = hub.revision = lora.emplace(files).revision.value_or("main");

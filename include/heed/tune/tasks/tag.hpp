@@ -93,8 +93,8 @@ struct Tag : TaskOptions {
     for (const auto& [words, tags] : examples) {
       require(words.size() == tags.size(), "finetune: each word needs a tag, got ", words.size(), " and ", tags.size());
       std::string sentence;
-      std::vector<Index> ends;
-      for (const std::string& word : words) ends.push_back(std::ssize(sentence += (ends.empty() ? "" : " ") + word));
+      std::vector<Index> ends(words.size());
+      for (std::size_t i = 0; i < words.size(); ++i) ends[i] = std::ssize(sentence += (i > 0 ? " " : "") + words[i]);
       const std::size_t before = aligned.first_tokens.size();
       aligned.first_tokens.resize(before + words.size(), -1);
       Index last_piece = -1;
