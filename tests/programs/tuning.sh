@@ -24,8 +24,9 @@ for objective in mlm nsp sop electra span denoise causal; do
   pretrain --objective $objective --data text.txt --valid text.txt --width 32 --steps 80 --validate-every 80 --batch-size 16 --max-length 48 --out $objective >out.txt
   holds "$(figure val_loss out.txt) < 0.7 * $(first loss $objective)"
 done
+# The masked model has seen no pair, so it does worse on them than on its own text, but far better than with a new head.
 pretrain --objective sop --model mlm --data text.txt --steps 2 --out further >out.txt
-holds "$(figure val_masked_loss out.txt) < 1.5"
+holds "$(figure val_masked_loss out.txt) < 0.8 * $(first loss mlm)"
 pretrain --objective distil --teacher mlm --data text.txt --steps 20 --out student >out.txt
 grep -q '"num_hidden_layers": 1' student/config.json || fail "the student is not half as deep"
 refuses 1 "absent.txt" pretrain --data absent.txt --out mlm --overwrite
