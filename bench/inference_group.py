@@ -81,8 +81,6 @@ def inference(options: argparse.Namespace) -> Iterator[Comparison]:
     measure.require_packages("llama_cpp", "ctranslate2", "onnxruntime", "transformers")
     measure.build("inference", "roofline")
     measure.level_the_field(options.threads)
-    rates = measure.machine_rates(options.threads)
-    print(f"machine: {json.dumps(rates)}", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         flags = data_flags(options, folder)
         tokens = (
@@ -97,6 +95,8 @@ def inference(options: argparse.Namespace) -> Iterator[Comparison]:
                 "heed": partial(measure.measure_heed, "inference", case, options.threads, options.seconds, *flags),
                 **{peer: partial(measure.measure_peer, "peers.inference", peer, *peer_flags) for peer in peers},
             }
+            rates = measure.machine_rates(options.threads)  # On a shared host, bandwidth changes within minutes.
+            print(f"machine: {json.dumps(rates)}", file=sys.stderr)
             results = measure.race(case, contestants, options.rounds)
             yield Comparison(workload, precision, results.pop("heed"), results, limit_ms(case, rates, tokens), True)
 

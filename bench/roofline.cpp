@@ -1,6 +1,8 @@
 // Prints this machine's peak arithmetic rates and memory bandwidth as one JSON line. They bound every workload's speed.
 // It measures the instructions that it was compiled for, so build it with -O3 -march=native.
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -103,6 +105,7 @@ double sweep_gbs(unsigned threads, std::span<Packet> memory, const auto& visit) 
     const std::span<Packet> share = memory.subspan(thread * streams * length);
     std::array<Packet, streams> sums{};
     for (std::size_t at = 0; at < length; ++at) {
+#pragma GCC unroll 4
       for (std::size_t stream = 0; stream < streams; ++stream) visit(sums[stream], share[stream * length + at]);
     }
     for (const Packet sum : sums) keep(sum);
@@ -129,7 +132,17 @@ int main(int argc, char** argv) {
   const double fp32 = fp32_gflops(threads);
   const double bf16 = bf16_gflops(threads).value_or(fp32);
 
-  std::vector<Packet> memory((std::size_t{1} << 30) / sizeof(Packet), opaque(1));
+  // On huge pages, as tensors are. The size is no power of two, or the streams would meet in the same sets of the
+  // caches.
+  constexpr std::size_t bytes = 1'000'000'000;
+  void* pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) {
+    std::perror("roofline");
+    return 1;
+  }
+  ::madvise(pages, bytes, MADV_HUGEPAGE);
+  const std::span memory(static_cast<Packet*>(pages), bytes / sizeof(Packet));
+  std::ranges::fill(memory, opaque(1));
   const double read = sweep_gbs(threads, memory, [](Packet& sum, const Packet& packet) { sum += packet; });
   // An update moves each byte twice: in and out.
   const double update = 2 * sweep_gbs(threads, memory, [](Packet&, Packet& packet) { packet += 1; });
