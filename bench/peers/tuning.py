@@ -64,19 +64,18 @@ def classify(flags: argparse.Namespace) -> hf.Trainer:
 def align(flags: argparse.Namespace) -> hf.Trainer:
     import trl  # Only these two methods need it.
 
-    def as_messages(path: Path) -> datasets.Dataset:
-        return datasets.Dataset.from_list(
-            [
-                {
-                    key: [{"role": "user" if key == "prompt" else "assistant", "content": text}]
-                    for key, text in row.items()
-                }
-                for row in read(path)
-            ]
-        )
+    # So that both sides see the same ids, the tokenizer is the file's own, and an answer ends at its end token.
+    tokenizer = hf.PreTrainedTokenizerFast.from_pretrained(flags.model)
+
+    def as_texts(path: Path) -> datasets.Dataset:
+        rows = read(path)
+        for row in rows:
+            turns = [{"role": "user", "content": row["prompt"]}]
+            row["prompt"] = tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
+        return datasets.Dataset.from_list(rows)
 
     trainer, config = (trl.SFTTrainer, trl.SFTConfig) if flags.method == "sft" else (trl.DPOTrainer, trl.DPOConfig)
-    rows = as_messages(flags.data)
+    rows = as_texts(flags.data)
     arguments = config(
         **recipe(flags, len(rows)),
         max_length=512,
@@ -84,7 +83,9 @@ def align(flags: argparse.Namespace) -> hf.Trainer:
         save_strategy="no",
         model_init_kwargs={"dtype": "float32"},
     )
-    return trainer(flags.model, args=arguments, train_dataset=rows, eval_dataset=as_messages(flags.valid))
+    return trainer(
+        flags.model, args=arguments, train_dataset=rows, eval_dataset=as_texts(flags.valid), processing_class=tokenizer
+    )
 
 
 def useful_work(trainer: hf.Trainer, flags: argparse.Namespace) -> dict[str, float]:
