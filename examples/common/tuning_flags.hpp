@@ -7,11 +7,6 @@
 
 namespace examples {
 
-inline bool has_adapters(const heed::Pretrained& model) {
-  return std::ranges::any_of(heed::nn::named_modules<heed::nn::Linear<float>>(model),
-                             [](const auto& layer) { return layer.module->adapter != nullptr; });
-}
-
 struct TuningFlags : TrainerFlags {
   std::string model;
   heed::Index max_length = 0;
@@ -60,7 +55,7 @@ struct TuningFlags : TrainerFlags {
   void prepare(heed::Pretrained& loaded) const {
     const double alpha = lora.alpha > 0 ? lora.alpha : 2 * static_cast<double>(lora.rank);
     if (lora.rank > 0 && !loaded.has_lora()) loaded.add_lora({lora.rank, alpha, lora.dropout}, lora_targets);
-    if (adapters > 0 && (loaded.has_lora() || !has_adapters(loaded))) loaded.add_bottlenecks(adapters);
+    if (adapters > 0 && !loaded.has_bottlenecks()) loaded.add_bottlenecks(adapters);
     if (frozen_layers >= 0) loaded.freeze_layers(frozen_layers);
     loaded.body.recompute = recompute;
     if (loaded.decoder) loaded.decoder->body.recompute = recompute;
@@ -69,7 +64,8 @@ struct TuningFlags : TrainerFlags {
   /// Adapters are few and start from nothing, so they take ten times the rate.
   void default_to(heed::Index preset_epochs, heed::Index preset_batch_size, double preset_lr,
                   const heed::Pretrained& prepared) {
-    TrainerFlags::default_to(preset_epochs, preset_batch_size, preset_lr * (has_adapters(prepared) ? 10 : 1));
+    const bool adapted = prepared.has_lora() || prepared.has_bottlenecks();
+    TrainerFlags::default_to(preset_epochs, preset_batch_size, preset_lr * (adapted ? 10 : 1));
   }
 
   /// `other` is a further model that the run reads.
@@ -122,11 +118,8 @@ inline std::string fingerprint_of(std::initializer_list<std::string> paths) {
 }
 
 inline void announce(const heed::Pretrained& model, const std::string& data, const heed::RunFolder& folder) {
-  heed::Index learning = 0;
-  for (const heed::Tensor<float>& weight : heed::nn::parameters(model))
-    learning += weight.requires_grad() ? weight.numel() : 0;
-  std::clog << "Training " << learning << " of " << heed::nn::parameter_count(model) << " parameters on " << data
-            << ", into " << folder.path().string() << " (" << heed::build_info() << ")\n";
+  std::clog << "Training " << heed::nn::trainable_count(model) << " of " << heed::nn::parameter_count(model)
+            << " parameters on " << data << ", into " << folder.path().string() << " (" << heed::build_info() << ")\n";
 }
 
 }  // namespace examples

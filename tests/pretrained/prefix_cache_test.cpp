@@ -33,7 +33,7 @@ TEST_CASE("prefix cache: it continues as the model does afresh, and computes onl
     CHECK(difference(cache.next_logits(Prompt{7, 11, 6}), expected, 1e-4) == "");
     CHECK_ERROR("out of range", cache.next_logits(Prompt{7, 11, 99}));
     CHECK(difference(cache.next_logits(Prompt{7, 11, 6}), expected, 1e-4) == "");
-    CHECK(cache.reused() == 2);
+    CHECK(cache.reused() == 0);  // What an error may have left half changed is not used.
   }
 }
 

@@ -176,6 +176,22 @@ TEST_CASE("an earlier run is neither overwritten unasked, nor shared, nor resume
   CHECK(run(folder.path(), {.run = {.overwrite = true}})["resumed_from_step"] == 0);
 }
 
+TEST_CASE("a checkpoint with a number out of range is damaged") {
+  const TemporaryFolder folder;
+  const SafetensorsReader sound(fixture("run_v1/checkpoint.safetensors"));
+  for (const char* place : {"/step", "/random/seed", "/random/draws", "/optimizer/steps", "/optimizer/slots/0/steps"}) {
+    for (const Json& value : {Json(1e300), Json(-1)}) {
+      Json description = Json::parse(sound.metadata().at("heed_checkpoint"));
+      description[Json::json_pointer(place)] = value;
+      SafetensorsWriter file;
+      for (const std::string& name : sound.names()) file.add(name, sound.read(name));
+      file.metadata["heed_checkpoint"] = description.dump();
+      file.save(folder / "checkpoint.safetensors");
+      CHECK_ERROR("must be a whole number from 0", run(folder.path(), {}));
+    }
+  }
+}
+
 TEST_CASE("weights and checkpoints of version 1 still open, whole") {
   const TemporaryFolder folder;
   for (const char* name : {"model.safetensors", "checkpoint.safetensors"})

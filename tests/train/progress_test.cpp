@@ -89,6 +89,7 @@ TEST_CASE("progress: times and rates are short") {
   CHECK(heed::detail::clock_text(7625) == "2:07:05");
   CHECK(heed::detail::clock_text(HUGE_VAL) == "--:--");
   CHECK(heed::detail::clock_text(std::nan("")) == "--:--");
+  CHECK(heed::detail::rate_text(0.42) == "0.42");
   CHECK(heed::detail::rate_text(950.2) == "950");
   CHECK(heed::detail::rate_text(1'230'000) == "1.2M");
 }

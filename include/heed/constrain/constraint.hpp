@@ -42,6 +42,7 @@ class Constraint {
 
     std::mutex mutex;
     Costs costs;
+    bool is_half_updated = false;  // As an exception may leave it.
   };
 
   struct Limits {
@@ -60,7 +61,8 @@ class Constraint {
   void apply(const Continuation& sequence, const Limits& limits, std::span<float> scores) const {
     const std::scoped_lock lock(memory_->mutex);
     Costs& costs = memory_->costs;
-    if (costs.automaton.work() > max_automaton_work / 2) costs = Costs(grammar_.rules_, tokens_);
+    if (std::exchange(memory_->is_half_updated, true) || costs.automaton.work() > max_automaton_work / 2)
+      costs = Costs(grammar_.rules_, tokens_);
     const bool loses_space =
         tokens_.drops_first_space() && !has_text(sequence.tokens.first(to_size(sequence.prompt_length)));
     Costs::State state = costs.automaton.start(loses_space ? grammar_.root_after_space_ : grammar_.root_);
@@ -74,6 +76,7 @@ class Constraint {
       end_scores.push_back(may_end ? scores[to_size(id)] : forbidden);
     }
     const std::vector<Costs::Cost>& table = costs.of(state);
+    memory_->is_half_updated = false;
     const Index left =
         std::min(limits.new_tokens - std::ssize(sequence.new_tokens()), limits.length - std::ssize(sequence.tokens));
     keep_affordable(table, static_cast<Costs::Cost>(std::clamp<Index>(left, 0, Costs::never - 1)), scores);

@@ -13,6 +13,14 @@
 
 #include "heed/core/index.hpp"
 
+#if defined(__SANITIZE_ADDRESS__)
+#define HEED_ADDRESS_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define HEED_ADDRESS_SANITIZER
+#endif
+#endif
+
 namespace heed {
 namespace detail {
 
@@ -91,6 +99,7 @@ class Arena {
   struct Segment {
     Range whole;
     std::vector<Range> free;  // Ordered by address.
+    std::size_t taken = 0;
 
     explicit Segment(Range mapped) : whole(mapped), free{mapped} {
 #ifdef MADV_HUGEPAGE
@@ -101,16 +110,20 @@ class Arena {
     bool holds(const std::byte* data) const { return whole.data <= data && data < whole.end(); }
     bool idle() const { return free.size() == 1 && free[0].bytes == whole.bytes; }
 
+    /// It makes room for every range that may come back, since destructors give them back and must not fail.
     std::byte* take(Index bytes) {
+      if (free.capacity() < taken + 2) free.reserve(2 * (taken + 2));
       const auto fit = std::find_if(free.begin(), free.end(), [&](Range range) { return range.bytes >= bytes; });
       if (fit == free.end()) return nullptr;
       std::byte* data = fit->data;
       *fit = {data + bytes, fit->bytes - bytes};
       if (fit->bytes == 0) free.erase(fit);
+      ++taken;
       return data;
     }
 
     void give_back(Range range) {
+      --taken;
       auto next = std::partition_point(free.begin(), free.end(), [&](Range other) { return other.data < range.data; });
       if (next != free.end() && range.end() == next->data) {
         range.bytes += next->bytes;
@@ -155,7 +168,7 @@ class Buffer {
 
  private:
   // Small buffers would only fragment the arena. AddressSanitizer sees overruns in the heap alone.
-#ifdef __SANITIZE_ADDRESS__
+#ifdef HEED_ADDRESS_SANITIZER
   static constexpr Index smallest_in_arena = INT64_MAX;
 #else
   static constexpr Index smallest_in_arena = 4096;

@@ -16,10 +16,12 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The parts as `operator<<` prints them, joined.
+/// The parts as `operator<<` prints them, joined, whatever the program's locale.
 template <class... Parts>
 std::string to_text(const Parts&... parts) {
   std::ostringstream text;
+  text.imbue(std::locale::classic());
+  text.exceptions(std::ios::badbit);  // Or a failed allocation would only cut the text short.
   (text << ... << parts);
   return text.str();
 }

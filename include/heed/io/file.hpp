@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -79,14 +80,17 @@ inline void create_folder(const Path& path) {
 
 }  // namespace detail
 
-/// All the bytes of a file or pipe.
-inline std::string read_file(const Path& path) {
+/// All the bytes of a file or pipe. More than `most_bytes` are an error.
+inline std::string read_file(const Path& path, Index most_bytes = std::numeric_limits<Index>::max()) {
   const detail::File file = detail::open_file(path, "rb");
   std::string bytes;
   char block[1 << 16];
   while (std::feof(file.get()) == 0) {
-    bytes.append(block, std::fread(block, 1, sizeof block, file.get()));
+    const std::size_t count = std::fread(block, 1, sizeof block, file.get());
     detail::require_io(std::ferror(file.get()) == 0, path, "read");
+    require(bytes.size() + count <= to_size(most_bytes), path.native(), ": the file must have at most ", most_bytes,
+            " bytes, and has more");
+    bytes.append(block, count);
   }
   return bytes;
 }

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <chrono>
 #include <exception>
+#include <locale>
 #include <map>
 #include <memory>
 #include <optional>
@@ -142,7 +143,8 @@ class Request {
     Reply reply{status(), {}, outcome, *failure_ != '\0' ? failure_ : curl_easy_strerror(outcome)};
     for (curl_header* header = nullptr; (header = curl_easy_nextheader(curl_.get(), CURLH_HEADER, -1, header));) {
       std::string name = header->name;
-      std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+      std::ranges::transform(name, name.begin(),
+                             [](char letter) { return std::tolower(letter, std::locale::classic()); });
       reply.headers[name] = header->value;
     }
     return reply;

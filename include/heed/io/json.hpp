@@ -18,6 +18,9 @@ using Json = nlohmann::json;
 /// How deep arrays and objects may nest. Copying and printing a `Json` recurse, so depth must be bounded.
 inline constexpr std::size_t max_json_depth = 64;
 
+/// The most bytes in a file of settings, such as a config or a tokenizer. The largest in use have a quarter of it.
+inline constexpr Index max_settings_bytes = Index{128} << 20;
+
 namespace detail {
 
 /// Finds bad syntax, deep nesting and duplicate keys in one pass. The parser's own callback could do the same, but it
@@ -86,7 +89,7 @@ inline Json parse_json(std::string_view text, const std::string& source) {
   return Json::parse(text);
 }
 
-/// Parses a JSON file, as `parse_json` does.
-inline Json read_json(const Path& path) { return parse_json(read_file(path), path.string()); }
+/// Parses a JSON file of up to `max_settings_bytes`, as `parse_json` does.
+inline Json read_json(const Path& path) { return parse_json(read_file(path, max_settings_bytes), path.string()); }
 
 }  // namespace heed

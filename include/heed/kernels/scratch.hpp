@@ -17,7 +17,10 @@ class Scratch {
   T* take(Index count) {
     const Index bytes = round_up(count * Index{sizeof(T)}, detail::Arena::alignment);
     for (;; ++block_, used_ = 0) {
-      if (block_ == blocks_.size()) blocks_.emplace_back(round_up(bytes + 1, Index{1} << 20));
+      if (block_ == blocks_.size()) blocks_.emplace_back();
+      // An unused block that is too small makes way, so that growing requests do not leave one of each size behind.
+      if (used_ == 0 && blocks_[block_].bytes() <= bytes)
+        blocks_[block_] = detail::Buffer(round_up(bytes + 1, Index{1} << 20));
       if (used_ + bytes <= blocks_[block_].bytes()) break;
     }
     std::byte* const room = blocks_[block_].template as<std::byte>() + used_;

@@ -98,6 +98,7 @@ class AttentionCache {
 
 /// What a stack of layers has seen. It belongs to the caller, who passes it with each further piece of the input.
 /// It keeps real tokens only, so masks that span earlier pieces index those without their padding.
+/// A call that throws may leave it half changed, so start a new one then.
 template <Real T = float>
 class KeyValueCache {
  public:

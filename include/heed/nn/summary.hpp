@@ -24,6 +24,14 @@ Index parameter_count(const M& module) {
   return count;
 }
 
+/// The number of those that learn.
+template <Real T = float, Module M>
+Index trainable_count(const M& module) {
+  Index count = 0;
+  for (const Tensor<T>& tensor : parameters<T>(module)) count += tensor.requires_grad() ? tensor.numel() : 0;
+  return count;
+}
+
 /// A table of a module's tensors, with their shapes and counts. It allocates none of them.
 template <Real T = float, Module M>
 std::string summary(const M& module) {
@@ -35,15 +43,13 @@ std::string summary(const M& module) {
     return table << std::left << std::setw(width + 2) << name << std::setw(16) << shape << std::right << std::setw(14)
                  << detail::with_commas(count);
   };
-  Index trainable = 0;
   for (const auto& [name, tensor, aliases] : tensors) {
     row(name, to_text(tensor.shape()), tensor.numel()) << (tensor.requires_grad() ? "" : "  frozen");
     for (const std::string& alias : aliases) table << "  = " << alias;
     table << '\n';
-    if (tensor.requires_grad()) trainable += tensor.numel();
   }
   row("total", "", parameter_count<T>(module)) << '\n';
-  row("trainable", "", trainable) << '\n';
+  row("trainable", "", trainable_count<T>(module)) << '\n';
   return table.str();
 }
 

@@ -26,7 +26,7 @@ inline std::string named_token(const ModelFiles& files, const Tokenizer& tokeniz
 }
 
 inline std::optional<std::string> chat_template(const ModelFiles& files) {
-  if (const auto path = files.find("chat_template.jinja")) return read_file(*path);
+  if (const auto path = files.find("chat_template.jinja")) return read_file(*path, max_settings_bytes);
   const Config settings = Config::find(files, "tokenizer_config.json");
   return reading(files, "tokenizer_config.json", [&]() -> std::optional<std::string> {
     const Setting given = settings["chat_template"];

@@ -74,9 +74,10 @@ inline std::string class_name(const std::string& stem, Task task) {
 inline std::vector<std::string> labels_of(const Config& config) {
   const Setting named = config["id2label"];
   const Index fallback = config["model_type"].text() == "bart" ? 3 : 2;
-  std::vector<std::string> labels(named.is_set() ? named.json().size() : to_size(config.size("num_labels", fallback)));
+  std::vector<std::string> labels(named.is_set() ? named.json().size()
+                                                 : to_size(config.size("num_labels", fallback, 1, 1 << 20)));
   for (std::size_t id = 0; id < labels.size(); ++id)
-    labels[id] = named.is_set() ? named[std::to_string(id)].text() : to_text("LABEL_", id);
+    labels[id] = named.is_set() ? named[std::to_string(id)].text() : "LABEL_" + std::to_string(id);
   return labels;
 }
 

@@ -68,10 +68,8 @@ class Pretrained : public Network {
     detail::unfreeze_small_head(*this, task());
   }
 
-  bool has_lora() const {
-    return std::ranges::any_of(nn::named_modules<nn::Linear<float>>(*this),
-                               [](const auto& layer) { return nn::adapter_of<nn::Lora>(*layer.module) != nullptr; });
-  }
+  bool has_lora() const { return has<nn::Lora>(); }
+  bool has_bottlenecks() const { return has<nn::Bottleneck>(); }
 
   /// Freezes all but a task's head, and adds a bottleneck adapter of this size after each sublayer.
   void add_bottlenecks(Index size = 64) {
@@ -123,6 +121,12 @@ class Pretrained : public Network {
         description_(std::move(description)),
         layout_(std::move(loaded.blueprint)),
         unused_weights_(std::move(loaded.unused_weights)) {}
+
+  template <template <Real> class Adapter>
+  bool has() const {
+    return std::ranges::any_of(nn::named_modules<nn::Linear<float>>(*this),
+                               [](const auto& layer) { return nn::adapter_of<Adapter>(*layer.module) != nullptr; });
+  }
 
   Json saved_config() const {
     Json json = config().json;

@@ -43,13 +43,16 @@ class PrefixCache {
   struct Rows {
     nn::KeyValueCache<float> cache{};
     std::vector<std::vector<Index>> ids{std::vector<Index>()};
+    bool is_half_changed = false;  // As an exception may leave it.
 
     void select(std::span<const Index> rows) {
       if (rows.empty()) return;  // The last to end stay, for the next call.
+      is_half_changed = true;
       cache.select(rows);
       std::vector<std::vector<Index>> kept;
       for (const Index row : rows) kept.push_back(ids[to_size(row)]);
       ids = std::move(kept);
+      is_half_changed = false;
     }
   };
 
@@ -57,10 +60,12 @@ class PrefixCache {
 
   /// Adds ids [rows, length], and gives their hidden states.
   Tensor<float> read(const Tensor<Index>& ids) {
+    rows_.is_half_changed = true;
     Tensor<float> hidden = model_->encode({ids}, &rows_.cache).tokens;
     for (Index row = 0; std::vector<Index> & seen : rows_.ids) {
       for (const Index id : ids[row++].to_vector()) seen.push_back(id);
     }
+    rows_.is_half_changed = false;
     return hidden;
   }
 
@@ -68,6 +73,7 @@ class PrefixCache {
     require(!prompt.empty(), "PrefixCache: a prompt must have a token, got none");
     require(std::ssize(prompt) <= limit(), model_->files().name(), ": a prompt may have ", limit(), " tokens, got ",
             prompt.size());
+    if (rows_.is_half_changed) rows_ = {};
     const std::span<const Index> wanted = prompt.first(prompt.size() - 1);
     const auto shared = [&](const std::vector<Index>& ids) {
       return std::ranges::mismatch(wanted, ids).in1 - wanted.begin();
@@ -76,7 +82,7 @@ class PrefixCache {
     reused_ = shared(*best);
     rows_.select(std::vector<Index>{best - rows_.ids.begin()});
     rows_.ids[0].resize(to_size(reused_));
-    rows_.cache.truncate(reused_);  // Also whatever an error left behind in some of the layers.
+    rows_.cache.truncate(reused_);
     if (reused_ == 0) rows_.cache = {};
     if (reused_ < std::ssize(wanted)) read(tensor(std::vector(wanted.begin() + reused_, wanted.end())).unsqueeze(0));
   }

@@ -36,7 +36,8 @@ inline SafetensorsWriter as_stored(const std::vector<nn::NamedTensor<float>>& we
 inline std::map<std::string, std::string> companion_files(const ModelFiles& files, Task task) {
   std::map<std::string, std::string> texts;
   const auto add = [&](std::initializer_list<const char*> names, bool wanted) {
-    for (const char* name : names) texts[name] = wanted && files.find(name) ? read_file(files.get(name)) : "";
+    for (const char* name : names)
+      texts[name] = wanted && files.find(name) ? read_file(files.get(name), max_settings_bytes) : "";
   };
   add({"tokenizer.json", "vocab.txt", "tokenizer_config.json", "special_tokens_map.json", "generation_config.json",
        "chat_template.jinja"},

@@ -113,7 +113,13 @@ class Saved {
 inline void drop(std::shared_ptr<void> node) {
   static thread_local std::vector<std::shared_ptr<void>>* dying = nullptr;
   if (node.use_count() != 1) return;
-  if (dying != nullptr) return dying->push_back(std::move(node));
+  if (dying != nullptr) {
+    try {
+      return dying->push_back(std::move(node));
+    } catch (const std::bad_alloc&) {
+      return;  // Destructors call this, so without memory to wait in, the node dies here.
+    }
+  }
   std::vector<std::shared_ptr<void>> queue;
   const Scoped outermost(dying, &queue);
   for (node.reset(); !queue.empty(); node.reset()) {

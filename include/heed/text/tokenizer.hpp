@@ -44,7 +44,7 @@ class Tokenizer {
   /// Reads a `tokenizer.json`. A part that would change the result and is not implemented is an error.
   /// The file's `truncation` and `padding` are ignored: `PrepareOptions` and `pad` decide those.
   static Tokenizer load(const Path& path) {
-    std::string file = read_file(path);
+    std::string file = read_file(path, max_settings_bytes);
     const Json description = parse_json(file, path.string());
     return Tokenizer(description, std::move(file), path.string());
   }

@@ -84,9 +84,11 @@ class WordCache {
       lists_.clear();
     }
     const auto count = static_cast<std::uint32_t>(pieces_.size());
-    entries_[key] = {count, static_cast<std::uint32_t>(count == 1 ? ids.back() : std::ssize(lists_))};
-    if (count == 1) return;
-    for (const Piece& piece : pieces_) lists_.push_back(static_cast<std::uint32_t>(piece.id));
+    const auto first = static_cast<std::uint32_t>(count == 1 ? ids.back() : std::ssize(lists_));
+    if (count != 1) {
+      for (const Piece& piece : pieces_) lists_.push_back(static_cast<std::uint32_t>(piece.id));
+    }
+    entries_[key] = {count, first};  // Last, so that a failed allocation leaves no entry without its list.
   }
 
   FlatMap<3, Entry> entries_;

@@ -32,11 +32,25 @@ auto with_description(const SafetensorsReader& file, Use use) {
     return use(description);
   } catch (const Json::exception& error) {
     fail(path, ": the checkpoint is damaged: ", error.what());
+  } catch (const std::range_error& error) {
+    fail(path, ": the checkpoint is damaged: ", error.what());
   }
 }
 
+inline std::uint64_t number_at(const Json& object, const char* key, std::uint64_t most = UINT64_MAX) {
+  const Json& number = object.at(key);
+  if (!number.is_number_unsigned() || number.get<std::uint64_t>() > most)
+    throw std::range_error(to_text(key, " must be a whole number from 0 to ", most, ", got ", number));
+  return number.get<std::uint64_t>();
+}
+
+/// A count that is far from overflowing.
+inline Index count_at(const Json& object, const char* key) {
+  return static_cast<Index>(number_at(object, key, std::uint64_t{1} << 56));
+}
+
 inline TrainingState state_in(const Json& description) {
-  return {description.at("step").get<Index>(), description.at("best_step").get<Index>(),
+  return {count_at(description, "step"), count_at(description, "best_step"),
           description.at("best").get<Json::object_t>(), description.at("settings").get<Json::object_t>()};
 }
 
@@ -71,11 +85,9 @@ inline TrainingState load_checkpoint(const Path& path, const std::vector<nn::Nam
   const SafetensorsReader file(path);
   return detail::with_description(file, [&](const Json& description) {
     TrainingState state = detail::state_in(description);
-    const RandomState random{description.at("random").at("seed").get<std::uint64_t>(),
-                             description.at("random").at("draws").get<Index>()};
-    const auto steps = description.at("optimizer").at("steps").get<Index>();
-    require(state.step >= 0 && steps >= 0, path.string(), ": the checkpoint is damaged: it is at step ",
-            std::min(state.step, steps));
+    const RandomState random{detail::number_at(description.at("random"), "seed"),
+                             detail::count_at(description.at("random"), "draws")};
+    const Index steps = detail::count_at(description.at("optimizer"), "steps");
     std::vector<Tensor<float>> values = detail::read_weights(file, "model.", weights);
     const Json& saved = description.at("optimizer").at("slots");
     auto slots = optimizer.slots();
@@ -83,9 +95,9 @@ inline TrainingState load_checkpoint(const Path& path, const std::vector<nn::Nam
             " parameters, got one of ", slots.size());
     for (std::size_t index = 0; index < slots.size(); ++index) {
       auto& slot = slots[index];
-      slot.steps = saved.at(index).at("steps").get<Index>();
+      slot.steps = detail::count_at(saved.at(index), "steps");
       slot.buffers.clear();
-      while (slot.buffers.size() < saved.at(index).at("buffers").get<std::size_t>()) {
+      while (std::ssize(slot.buffers) < detail::count_at(saved.at(index), "buffers")) {
         const std::string name = to_text("optimizer.", index, '.', slot.buffers.size());
         require(file.shape(name) == slot.parameter.shape(), path.string(), ": ", name, " must have shape ",
                 slot.parameter.shape(), ", got ", file.shape(name));

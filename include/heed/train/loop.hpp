@@ -131,7 +131,7 @@ class Trainer {
                 {"epoch", epoch()},
                 {"lr", latest_.lr},
                 {"grad_norm", latest_.grad_norm},
-                {"tokens_per_second", std::round(rate())}};
+                {"tokens_per_second", std::round(100 * rate()) / 100}};
     record.update(window_.figures());
     if (validating) {
       const Json figures = validate();

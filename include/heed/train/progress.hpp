@@ -37,11 +37,11 @@ inline std::string clock_text(double seconds) {
   return to_text(minutes / 60, ':', two_digits(minutes % 60), ':', two_digits(whole % 60));
 }
 
-/// A rate such as `950`, `12.3k` or `1.2M`.
+/// A rate such as `0.75`, `950`, `12.3k` or `1.2M`.
 inline std::string rate_text(double rate) {
   if (rate >= 1e6) return to_text(std::fixed, std::setprecision(1), rate / 1e6, 'M');
   if (rate >= 1e3) return to_text(std::fixed, std::setprecision(1), rate / 1e3, 'k');
-  return to_text(std::fixed, std::setprecision(0), rate);
+  return to_text(std::fixed, std::setprecision(rate < 10 ? 2 : 0), rate);
 }
 
 inline std::string progress_text(const Progress& now) {
