@@ -76,6 +76,7 @@ GROUPS: dict[str, Callable[[argparse.Namespace], Iterator[Comparison | groups.Ro
     "ops": groups.ops,
     "shapes": groups.shapes,
     "scaling": groups.scaling,
+    "ranks": groups.ranks,
     "build": groups.build,
 }
 

@@ -1,7 +1,10 @@
 """The comparisons beside the training table: plain ops, odd shapes, other ways to run, and compile time."""
 
 import argparse
+import json
 import os
+import random
+import string
 import subprocess
 import sys
 import tempfile
@@ -11,7 +14,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
-from json import loads
 from pathlib import Path
 
 import measure
@@ -44,9 +46,9 @@ def ops(options: argparse.Namespace) -> Iterator[Row]:
     flags = ("--threads", options.threads, f"--benchmark_min_time={seconds}", "--benchmark_format=json")
     rounds = []
     for _ in range(options.rounds):
-        cases = loads(measure.run(measure.PROGRAMS / "plain_ops", *flags)[0])["benchmarks"]
+        cases = json.loads(measure.run(measure.PROGRAMS / "plain_ops", *flags)[0])["benchmarks"]
         heed = {case["name"].removesuffix(measure.CASE_SUFFIX): case["real_time"] for case in cases}
-        rounds.append((heed, loads(measure.run(sys.executable, "-m", "peers.torch_ops", seconds)[0])))
+        rounds.append((heed, json.loads(measure.run(sys.executable, "-m", "peers.torch_ops", seconds)[0])))
     for name in rounds[0][0]:
         heed_ms, peer_ms = (min(times[name] for times in side) for side in zip(*rounds, strict=True))
         figures = {"heed_ms": heed_ms, "peer": "torch-eager", "peer_ms": peer_ms, "speed_up": peer_ms / heed_ms}
@@ -135,6 +137,29 @@ def scaling(options: argparse.Namespace) -> Iterator[Row]:
     }
     for name, ratio in ratios.items():
         yield Row({"workload": name, "ratio": ratio})
+
+
+def ranks(options: argparse.Namespace) -> Iterator[Row]:
+    """Tokens a second of `language_model --preset gpt-small` on one MPI rank and on two, each of one thread."""
+    measure.build("language_model")
+
+    def rate(count: int, batch_size: int) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            text, valid, run = (Path(folder, name) for name in ("text.txt", "valid.txt", "run"))
+            text.write_text("".join(random.Random(0).choices(string.ascii_letters, k=100_000)))
+            valid.write_text("A short text")
+            measure.run(
+                *("mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", count),
+                *(measure.PROGRAMS.parent / "examples/language_model", "--preset", "gpt-small", "--threads", 1),
+                *("--data", text, "--valid", valid, "--out", run, "--steps", 9, "--max-new-tokens", 0),
+                *("--batch-size", batch_size),
+            )
+            return float(json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])["tokens_per_second"])
+
+    cases = {"one rank": (1, 8), "two, the same batch": (2, 8), "two, twice the batch": (2, 16)}
+    rates = {name: max(rate(*case) for _ in range(options.rounds)) for name, case in cases.items()}
+    for name, (count, _) in cases.items():
+        yield Row({"workload": name, "tokens/s": rates[name], "efficiency": rates[name] / rates["one rank"] / count})
 
 
 LIBTORCH_TWIN = """
