@@ -155,8 +155,8 @@ def align(options: argparse.Namespace) -> Iterator[Comparison]:
 def preferences(options: argparse.Namespace) -> Iterator[Row]:
     """DPO by one recipe on both sides, and how each then ranks pairs that it has not seen."""
     data, _, common = prepare(options, "align", "trl")
-    rows = random.Random(0).sample(hh_helpful(data), 300)
-    flags = [*common, "--model", SMOL, "--batch-size", 8, "--lr", 1e-5]
+    rows = random.Random(0).sample(hh_helpful(data), 220)
+    flags = [*common, "--model", SMOL, "--batch-size", 4, "--lr", 1e-5]
     race = Race([EXAMPLES / "align", "dpo"], "dpo", flags, rows[100:], rows[:100])
     race.heed()
     race.peer()
