@@ -90,7 +90,7 @@ Index fail_each_allocation(FunctionRef<void()> prepare, FunctionRef<void()> acti
 }  // namespace
 
 [[gnu::noinline]] void* operator new(std::size_t bytes) {
-  const bool fails = allocations_to_failure >= 0 && allocations_to_failure-- == 0;
+  const bool fails = allocations_to_failure.fetch_sub(1) == 0;
   if (void* memory = fails ? nullptr : std::malloc(bytes)) return memory;
   throw std::bad_alloc();
 }
@@ -169,16 +169,18 @@ TEST_CASE("any allocation may fail, as an exception that leaves the model workin
     PrefixCache cache{writer.model};
     TextOptions text{.constraint = Constraint(Grammar::regex("[a-f]{2}x"), TokenTrie(writer.tokenizer))};
 
+    explicit Server(const std::string& name) : writer(TextModel::load(name)) {}
+
     std::vector<std::string> reply(const std::string& prompt) {
       const GenerateOptions options{.max_new_tokens = 4, .end_ids = {0}, .beams = 2};
       return generate_text(cache, writer.tokenizer, writer.tokenizer.encode(prompt), options, text);
     }
   };
-  const std::vector<std::string> expected = Server{TextModel::load(gpt.name)}.reply(prompts[1]);
+  const std::vector<std::string> expected = Server(gpt.name).reply(prompts[1]);
   std::unique_ptr<Server> server;
   const auto restart = [&] {
     if (server) REQUIRE(server->reply(prompts[1]) == expected);
-    server.reset(new Server{TextModel::load(gpt.name)});
+    server = std::make_unique<Server>(gpt.name);
     server->cache.next_logits(server->writer.tokenizer.encode("The ships"));
   };
   CHECK(fail_each_allocation(restart, [&] { server->reply(prompts[1]); }) > 100);
@@ -225,7 +227,8 @@ TEST_CASE("buffers and working memory are kept up to the largest need, and no fu
       std::fill_n(kernels::Scratch<char>().take(size), size, 1);
       ones({size / 4});
     }
-    CHECK(resident_bytes() - before < 2 * (32 + 32) * megabyte);
+    CHECK(resident_bytes() - before <
+          128 * megabyte);  // Twice the need of the last round, and not the sum of them all.
   }).join();
   empty_cache();
   CHECK(resident_bytes() - before < 8 * megabyte);
