@@ -147,7 +147,7 @@ def ranks(options: argparse.Namespace) -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as folder:
             text, valid, run = (Path(folder, name) for name in ("text.txt", "valid.txt", "run"))
             text.write_text("".join(random.Random(0).choices(string.ascii_letters, k=100_000)))
-            valid.write_text("A short text")
+            valid.write_text("A short text to validate on")
             measure.run(
                 *("mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", count),
                 *(measure.PROGRAMS.parent / "examples/language_model", "--preset", "gpt-small", "--threads", 1),
