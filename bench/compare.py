@@ -18,6 +18,7 @@ import inference_group
 import measure
 import pretrained_group
 import tuning_group
+import wide_group
 from comparison import Comparison
 from measure import BenchmarkError, Contestant
 from peers import workloads
@@ -73,7 +74,7 @@ GROUPS: dict[str, Callable[[argparse.Namespace], Iterator[Comparison | groups.Ro
     "finetune": tuning_group.finetune,
     "align": tuning_group.align,
     "preferences": tuning_group.preferences,
-    "ops": groups.ops,
+    "wide": wide_group.wide,
     "shapes": groups.shapes,
     "scaling": groups.scaling,
     "ranks": groups.ranks,

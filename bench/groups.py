@@ -1,4 +1,4 @@
-"""The comparisons beside the training table: plain ops, odd shapes, other ways to run, and compile time."""
+"""The comparisons beside the training table: odd shapes, other ways to run, and compile time."""
 
 import argparse
 import json
@@ -6,7 +6,6 @@ import os
 import random
 import string
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -35,24 +34,6 @@ class Row:
 
 def precisions(options: argparse.Namespace) -> list[str]:
     return [precision for precision in workloads.PRECISIONS if options.precision in (None, precision)]
-
-
-def ops(options: argparse.Namespace) -> Iterator[Row]:
-    """Each side times all its cases in one process, and gives each a twentieth of --seconds."""
-    measure.require_packages("torch")
-    measure.build("plain_ops")
-    measure.level_the_field(options.threads)
-    seconds = options.seconds / 20
-    flags = ("--threads", options.threads, f"--benchmark_min_time={seconds}", "--benchmark_format=json")
-    rounds = []
-    for _ in range(options.rounds):
-        cases = json.loads(measure.run(measure.PROGRAMS / "plain_ops", *flags)[0])["benchmarks"]
-        heed = {case["name"].removesuffix(measure.CASE_SUFFIX): case["real_time"] for case in cases}
-        rounds.append((heed, json.loads(measure.run(sys.executable, "-m", "peers.torch_ops", seconds)[0])))
-    for name in rounds[0][0]:
-        heed_ms, peer_ms = (min(times[name] for times in side) for side in zip(*rounds, strict=True))
-        figures = {"heed_ms": heed_ms, "peer": "torch-eager", "peer_ms": peer_ms, "speed_up": peer_ms / heed_ms}
-        yield Row({"workload": name, "precision": "fp32", **figures})
 
 
 # A GPT of two layers, as (width, heads, batch, length), and the nearest round one.
