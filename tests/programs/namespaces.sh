@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Trains on two hosts that are network namespaces, over TCP. It needs root. The argument is the examples' folder.
 source "$(dirname "$0")/common.sh"
+"$root/scripts/install-packages" iproute2
 PATH=$1:$PATH
 hosts=("heed$$-1" "heed$$-2")
 trap 'for host in "${hosts[@]}"; do ip netns delete "$host"; done; rm -rf "$scratch"' EXIT
