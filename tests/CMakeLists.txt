@@ -35,6 +35,8 @@ add_test(NAME examples/from_scratch COMMAND from_scratch)
 if(CMAKE_BUILD_TYPE STREQUAL Release) # These train for real, which takes too long without optimisation.
   add_test(NAME examples/first_model COMMAND first_model)
   set_tests_properties(examples/first_model PROPERTIES PASS_REGULAR_EXPRESSION "step 400  loss 0.0")
+  add_test(NAME examples/mixture_of_experts COMMAND mixture_of_experts)
+  set_tests_properties(examples/mixture_of_experts PROPERTIES PASS_REGULAR_EXPRESSION "step 600  loss 0\\.[1-4]")
   foreach(example translate language_model tokenize)
     add_test(NAME examples/${example} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/${example}.sh $<TARGET_FILE:${example}>)
   endforeach()
@@ -49,4 +51,8 @@ if(CMAKE_BUILD_TYPE STREQUAL Release) # These train for real, which takes too lo
   set_tests_properties(examples/pretrained examples/mpi disks PROPERTIES SKIP_RETURN_CODE 77)
   add_test(NAME package COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/programs/package.sh ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER}
                                 $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    add_test(NAME mistakes COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/programs/mistakes.py ${CMAKE_CXX_COMPILER}
+                                   $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>)
+  endif()
 endif()

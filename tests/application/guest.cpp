@@ -7,6 +7,7 @@
 #include <future>
 
 #include "heed/models.hpp"
+#include "heed/train.hpp"
 #include "support/text_models.hpp"
 
 using namespace heed;
@@ -208,6 +209,19 @@ TEST_CASE("memory stays flat over 100,000 steps and 100,000 requests of changing
           optimizer.step();
           optimizer.zero_grad();
         }) <= slack);
+
+  // As many again in the loop, which also logs.
+  auto batches = tensor_batches({.batch_size = 1}, randint(0, 50, {100'000, 1}));
+  Index settled = 0;
+  Index last = 0;
+  const auto objective = [&](const models::GPT<float>& same, const auto& batch) {
+    if (optimizer.steps() == 110'000) settled = resident_bytes();
+    if (optimizer.steps() == 199'999) last = resident_bytes();
+    return same.loss(std::get<0>(batch), std::get<0>(batch));
+  };
+  const TemporaryFolder folder;
+  train(model, objective, optimizer, batches, [] { return Json::object(); }, RunFolder(folder.path()));
+  CHECK(std::abs(last - settled) <= slack);
 
   const NewTextModel gpt("gpt2", Task::causal_lm, story, {{"n_layer", 1}});
   const TextModel writer = TextModel::load(gpt.name);

@@ -74,3 +74,14 @@ TEST_CASE("a stream gives lines as they arrive, also when their ending comes in 
   CHECK_ERROR("stdin: line 5: the text is not UTF-8", after("\xff\n"));
   for (const int end : ends) ::close(end);
 }
+
+TEST_CASE("batches of tensors keep each example's rows together") {
+  const Tensor<Index> labels = arange(7);
+  std::vector<Index> seen;
+  for (const auto& [x, y] : tensor_batches({.batch_size = 3, .shuffle = true}, one_hot(labels, 7), labels)) {
+    CHECK(equal(argmax(x, 1), y));
+    for (const Index label : y.span()) seen.push_back(label);
+  }
+  CHECK(std::ranges::is_permutation(seen, labels.span()));
+  CHECK_ERROR("got shapes [7] and [2, 7]", tensor_batches({}, labels, zeros({2, 7})));
+}

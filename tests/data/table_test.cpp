@@ -9,6 +9,7 @@
 
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/tensors.hpp"
 
 using namespace heed;
 using namespace std::string_view_literals;
@@ -240,4 +241,22 @@ TEST_CASE("table: a folder for each class") {
   CHECK(table.where(0) == (folder / "neg/c.txt").string());
   detail::create_folder(folder / "pos/more");
   CHECK_ERROR("more: a class's folder must hold only files", read_table(folder.path()));
+}
+
+TEST_CASE("table: threads read a long file as one does, also where a stray quote misleads them") {
+  std::mt19937 random(5);
+  for (const std::string first : {"plain", "a 5\" disk"}) {
+    TextColumn texts{first};
+    std::string bytes = "text,label\n" + first + ",x\n";
+    while (texts.size() < 4000) {
+      bytes += '"';
+      for (const char byte : texts.emplace_back("a\n" + random_cell(random) + "z"))
+        bytes.append(byte == '"' ? 2 : 1, byte);
+      bytes += "\",x\n";
+    }
+    for (const Index threads : {1, 2, 5}) {
+      const testing::Threads pool(threads);
+      CHECK(table_of("long.csv", bytes).texts("text") == texts);
+    }
+  }
 }

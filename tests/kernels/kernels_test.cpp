@@ -133,9 +133,8 @@ TEST_CASE("top-k equals a stable sort") {
   for (Index round = 0; round < 20; ++round) {
     const std::vector<Index> values = randint(0, 50, {some(1, 900)}).to_vector();
     std::vector<Index> order = arange(std::ssize(values)).to_vector();
-    std::stable_sort(order.begin(), order.end(),
-                     [&](Index a, Index b) { return values[to_size(a)] > values[to_size(b)]; });
-    order.resize(std::min(order.size(), to_size(some(1, 30))));
+    std::ranges::sort(order, {}, [&](Index i) { return std::pair(-values[to_size(i)], i); });
+    order.resize(std::min(order.size(), to_size(some(1, round % 2 == 0 ? 30 : 900))));
     CHECK(topk(tensor(values).to<float>(), std::ssize(order)).indices.to_vector() == order);
     CHECK(argmax(tensor(values)).item() == order[0]);
   }

@@ -66,3 +66,15 @@ TEST_CASE("a layer that is tied to an embedding is refused, and nothing changes"
   CHECK(model.head.weight.requires_grad());
   CHECK(!model.head.adapter);
 }
+
+TEST_CASE("an adapter is never passed over where its layer is fused") {
+  const auto any_name = [](const std::string&) { return true; };
+  nn::Linear<float> head(3, 5);
+  nn::adapt<nn::Lora>(head, any_name, nn::LoraOptions{});
+  const Tensor<float> x = randn({4, 3});
+  head.loss(x, arange(4)).backward();
+  CHECK(any(nn::adapter_of<nn::Lora>(head)->up.grad() != 0));
+  nn::GRU<float> gru(3, 2);
+  nn::adapt<nn::Lora>(gru, any_name, nn::LoraOptions{});
+  CHECK_ERROR("the state's projection is fused, so it must have no adapter", gru(x.unsqueeze(0)));
+}

@@ -154,3 +154,23 @@ TEST_CASE("a Transformer takes empty batches, and refuses inputs that do not fit
   CHECK_ERROR("one batch size, got 1 and 2", model(zeros({2, 3, 12}), zeros({1, 3, 12})));
   CHECK_ERROR("needs a weight [out, in], got [3, 8] and [12, 12]", model(zeros({1, 3, 8}), zeros({1, 3, 12})));
 }
+
+TEST_CASE("a call that fails between two layers leaves the cache as it was") {
+  nn::TransformerEncoder<float> body({.d_model = 8, .heads = 2, .encoder_layers = 3, .dropout = 0});
+  bool refuses = false;
+  body.layers[1].feed_forward = [&](const Tensor<float>& tokens) {
+    require(!refuses, "refused");
+    return tokens;
+  };
+  const auto guard = no_grad();
+  const Tensor<float> x = randn({2, 30, 8});
+  nn::KeyValueCache<float> cache;
+  std::vector<Tensor<float>> pieces;
+  for (const Tensor<float>& piece : x.split(10, 1)) {
+    refuses = true;
+    CHECK_ERROR("refused", body(piece, {.causal = true, .cache = &cache}));
+    refuses = false;
+    pieces.push_back(body(piece, {.causal = true, .cache = &cache}));
+  }
+  CHECK_CLOSE(cat(pieces, 1), body(x, {.causal = true}), 1e-5);
+}

@@ -44,3 +44,12 @@ TEST_CASE("the distillation loss is zero at the teacher, and moves the student a
   distillation_loss(student, teacher, 2).backward();
   CHECK(!teacher.grad().defined());
 }
+
+TEST_CASE("a penalty adds to a loss's mean, and a loss prints as its mean") {
+  const Tensor<float> penalty = ones({1}).requires_grad_();
+  const Loss<float> loss = l1_loss(tensor({1, 4}), zeros({2})) + 0.5 * penalty;
+  CHECK(to_text(loss) == "3");
+  loss.backward();
+  CHECK(penalty.grad().item() == 0.5);
+  CHECK_ERROR("a penalty must have one element, got shape [2]", loss + ones({2}));
+}

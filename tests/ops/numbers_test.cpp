@@ -78,3 +78,38 @@ TEST_CASE("the fused loss equals the plain one over several chunks, however back
   CHECK(fused.correct == sum(labels == best).item());
   CHECK_CLOSE(run(fused), run(plain), 1e-5);
 }
+
+TEST_CASE("exp and tanh of doubles keep their digits, from 0 to the infinities") {
+  for (const double x : {0.0, 1e-200, 1e-9, 0.044, 0.045, 0.3, 5.0, 40.0, 700.0}) {
+    for (const double value : {x, -x}) {
+      CHECK(allclose(exp(full<double>({1}, value)), full<double>({1}, std::exp(value)), {1e-14, 0}));
+      CHECK(allclose(tanh(full<double>({1}, value)), full<double>({1}, std::tanh(value)), {1e-14, 0}));
+    }
+  }
+  const double infinity = INFINITY;
+  CHECK(equal(exp(tensor<double>({-infinity, -800, 800, infinity})), tensor<double>({0, 0, infinity, infinity})));
+  CHECK(all(isnan(exp(tensor<double>({NAN})) + tanh(tensor<double>({NAN})))));
+}
+
+TEST_CASE("products with one row or one column equal those with two, at sizes that threads share") {
+  const Tensor<float> matrix = randn({301, 709}).requires_grad_();
+  const Tensor<float> right = randn({709, 2});
+  const Tensor<float> left = randn({2, 301});
+  CHECK_CLOSE(matmul(matrix, right.select(1, 1)), matmul(matrix, right).select(1, 1), 1e-4);
+  CHECK_CLOSE(matmul(left[1], matrix), matmul(left, matrix)[1], 1e-4);
+  const Tensor<float> vector = right.select(1, 0).clone().requires_grad_();
+  for (int turn = 0; turn < 2; ++turn) matmul(matrix, vector).backward(left[0]);  // The second adds.
+  CHECK_CLOSE(vector.grad(), 2 * matmul(left, matrix)[0], 1e-4);
+}
+
+TEST_CASE("long running sums and scatters equal plain loops") {
+  const Tensor<Index> x = randint(0, 300, {40, 3, 300});
+  const Tensor<Index> sums = cumsum(x, 0);
+  const Tensor<Index> counts = scatter_add(zeros_like(x), 2, x, ones_like(x));
+  CHECK(equal(sums[-1], sum(x, 0)));
+  CHECK(equal(sums.slice(0, 1) - sums.slice(0, 0, -1), x.slice(0, 1)));
+  CHECK(equal(counts, sum(one_hot<Index>(x, 300), 2)));
+  const Tensor<Index> places = nonzero(x < 9);
+  CHECK(places.size(0) == sum(x < 9).item());
+  CHECK(all(index_select(x.flatten(), 0, sum(places * tensor<Index>({900, 300, 1}), 1)) < 9));
+}

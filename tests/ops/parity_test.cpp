@@ -106,6 +106,21 @@ const std::map<std::string, Op<T>> ops{
     OP("attention", scaled_dot_product_attention(x[0], x[1], x[2], {.bias = x[3]})),
     OP("attention_causal", scaled_dot_product_attention(x[0], x[1], x[2], {.causal = true, .bias = x[3]})),
     OP("attention_weights", attention_weights(x[0], x[1])),
+    OP("unfold", x[0].unfold(2, 3, 1) + x[0].unfold(2, 3, 9)),
+    OP("unfold_apart", x[0].unfold(1, 2, 2)),
+    OP("flip", flip(x[0], 1) * flip(x[0], -1)),
+    OP("roll", roll(x[0], 7, 2) * roll(x[0], -1, 0)),
+    OP("cumsum", cumsum(x[0], 1) * cumsum(x[0], -1)),
+    OP("rounding", floor(x[0]) + 3 * ceil(x[0]) + 9 * round(x[0]) + x[0]),
+    OP("softplus", softplus(x[0])),
+    OP("stddev", stddev(x[0], 1, {.correction = 0})),
+    OP("log_softmax_middle", log_softmax(x[0], 1)),
+    OP("one_hot", x[0] * one_hot<T>(cycle(x[0].shape().without(2), 5), 5)),
+    OP("nonzero", nonzero(x[0] > 0).template to<T>() + sum(x[0])),
+    OP("remainder", x[0] * ((cycle(x[0].shape(), 11) - 5) % 3 + (cycle(x[0].shape(), 11) - 5) % -4).template to<T>()),
+    OP("floor_divide", x[0] * floor_divide(cycle(x[0].shape(), 11) - 5, 3).template to<T>()),
+    OP("l1_loss", l1_loss(x[0], x[1]).sum),
+    OP("huber_loss", huber_loss(x[0], x[1], 0.7).sum),
 };
 
 /// Calls `check(op, inputs, prefix)` for each case of the fixture, with contiguous and with scattered inputs.

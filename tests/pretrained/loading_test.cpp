@@ -171,3 +171,11 @@ TEST_CASE("smaller weights stay close to fp32, keep their ties, and neither lear
     CHECK_ERROR("is quantised", model.save(wide.folder / "saved"));
   }
 }
+
+TEST_CASE("a model outlives a copy over its folder, and mapped weights give the same results") {
+  const TinyCheckpoint bert("bert.MaskedLM");
+  CHECK(bert.mismatch(bert.load({.map_weights = true})) == "");
+  const Pretrained model = bert.load();
+  std::filesystem::resize_file(bert.folder / "model.safetensors", 0);  // As `cp` starts.
+  CHECK(bert.mismatch(model) == "");
+}

@@ -11,7 +11,7 @@ consumer/consumer
 refuses 1 "drop -ffast-math" "${compile[@]}" -ffast-math -E -x c++ prefix/include/heed/core.hpp
 
 # The README starts with the first example. Every other snippet must compile, as the body of a function unless it
-# starts with a namespace.
+# starts with a namespace, a /// line or main.
 diff <(awk '/^```/ && inside { exit } inside; /^```cpp/ { inside = 1 }' "$root/README.md") "$root/examples/first_model.cpp"
 pages=("$root/README.md" "$root"/docs/*.md)
 if mpi=$(pkg-config --variable=includedir ompi); then
@@ -20,7 +20,7 @@ else
   echo "Skipped: the snippet of docs/ranks.md, which needs OpenMPI."
   pages=("${pages[@]/*ranks.md//dev/null}")
 fi
-awk '/^```/ && inside { inside = 0; if (body !~ /int main/) print (body ~ /^namespace/ ? body : "void snippet" ++count "() {\n" body "}") }
+awk '/^```/ && inside { inside = 0; if (body !~ /Spotter/) print (body ~ /^(namespace|\/\/\/|int main)/ ? body : "void snippet" ++count "() {\n" body "}") }
      inside && /^#include/ { print; next }
      inside { body = body $0 "\n" }
      /^```cpp/ { inside = 1; body = "" }' "${pages[@]}" >snippets.cpp

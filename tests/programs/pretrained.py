@@ -67,6 +67,10 @@ def check_long_texts():
     assert lines(*reader, stdin=f"Who won the race?\t{filler}Ada won the race.")[0]["answer"] == "Ada"
     assert "a tab between" in run(*reader, stdin="Who?", status=1)
     assert [len(vector) for vector in lines("embed", "--model", MINILM, stdin=f"One.\r\n\n{filler}")] == [384] * 3
+    # It reads 256 tokens, with its two marks: not the 128 of its tokenizer.json, nor the 512 of its config.
+    cut = lines("embed", "--model", MINILM, stdin="\n".join("word " * count for count in (253, 254, 400)))
+    shorter, longer = (max(abs(a - b) for a, b in zip(vector, cut[1], strict=True)) for vector in cut[::2])
+    assert longer < 1e-6 < shorter, (shorter, longer)
 
 
 def check_search(folder):

@@ -127,3 +127,41 @@ TEST_CASE("Eigen matrices and spans are viewed, not copied") {
   CHECK(values[3] == 8);
   CHECK(view.span().data() == values.data());
 }
+
+TEST_CASE("ranges may have fractions, and a permutation has each number once") {
+  CHECK_CLOSE(arange<float>(0, 1, 0.3), tensor({0, 0.3, 0.6, 0.9}), 1e-7);
+  CHECK_CLOSE(arange<float>(2.5), tensor({0, 1, 2}), 0);
+  CHECK_ERROR("arange: a tensor has at most 2^56 elements", arange<float>(0, 1, 1e-30));
+  const Tensor<Index> order = randperm(100);
+  CHECK(!equal(order, arange(100)));
+  CHECK(equal(topk(order, 100).values, flip(arange(100), 0)));
+  CHECK(equal(where(order < 0, 1, 0.5), full({100}, 0.5)));
+}
+
+TEST_CASE("windows are views, and those that overlap cannot change in place") {
+  const Tensor<Index> x = arange(6);
+  CHECK_ERROR("+=: the elements of an expanded or unfolded tensor share memory", x.unfold(0, 3, 2) += 1);
+  x.unfold(0, 2, 3) *= 0;
+  CHECK(x.to_vector() == std::vector<Index>{0, 0, 2, 0, 0, 5});
+  CHECK_ERROR("unfold: the size must be from 1 to 6 and the step positive, got 7 and 1", x.unfold(0, 7, 1));
+}
+
+TEST_CASE("integers refuse to divide where the machine would trap") {
+  const Tensor<Index> least = full<Index>({1}, INT64_MIN);
+  CHECK_ERROR("%: cannot divide 0 by 0", arange(2) % 0);
+  CHECK_ERROR("floor_divide: cannot divide", floor_divide(least, -1));
+  CHECK((least % -1).item() == 0);
+  CHECK_ERROR("one_hot: index 2 is out of range for size 2", one_hot(arange(3), 2));
+}
+
+TEST_CASE("ops give the same values on a transposed tensor as on its copy") {
+  const Tensor<float> x = randn({3, 9, 4, 11}).permute({2, 0, 3, 1});
+  const Tensor<float> copy = x.clone();
+  const Tensor<float> row = randn({11, 1});
+  CHECK(equal(x * row + x, copy * row + copy));
+  CHECK(equal(row - x, row - copy));
+  CHECK(equal(x * copy, copy * copy));
+  CHECK((x > 0).to_vector() == (copy > 0).to_vector());
+  CHECK_CLOSE(sum(x, {1, 3}), sum(copy, {1, 3}), 1e-5);
+  CHECK_CLOSE(softmax(x, 1), softmax(copy.transpose(1, 3)).transpose(1, 3), 1e-6);
+}

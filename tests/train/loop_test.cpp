@@ -81,6 +81,16 @@ TEST_CASE("a run learns, and leaves its files") {
   CHECK(read_file(folder / "report.html").find("val_accuracy") != std::string::npos);
 }
 
+TEST_CASE("an objective may give a plain mean") {
+  Model model;
+  nn::eval(model);
+  auto batches = digits(7, 3, {});
+  const auto plain = [](const Model& same, const Tensor<Index>& rows) { return same.loss(rows).mean(); };
+  CHECK(evaluate(model, plain, batches)["loss"] == model.loss(batches.at(0, 0)).item());
+  CHECK_ERROR("an objective must give a Loss or one number, got shape [2]",
+              evaluate(model, [](const Model&, const Tensor<Index>&) { return ones({2}); }, batches));
+}
+
 TEST_CASE("a run that is stopped and resumed ends with the same bits, rates and records") {
   const TemporaryFolder whole;
   run(whole.path(), {});

@@ -10,8 +10,8 @@
 namespace {
 
 using heed::Index;
-using heed::Progress;
-using heed::ProgressBar;
+using heed::detail::Progress;
+using heed::detail::ProgressBar;
 
 constexpr bool terminal = true;
 constexpr bool log_file = false;

@@ -15,6 +15,7 @@ class Constraint {
   Constraint(const Grammar& grammar, const TokenTrie& tokens)
       : grammar_(grammar), tokens_(tokens), memory_(std::make_shared<Memory>(grammar.rules_, tokens)) {}
 
+  /// What its texts fit.
   const Grammar& grammar() const { return grammar_; }
 
   /// For `options.processors`, once the other options are final. It allows the end marks only after a whole match, and

@@ -16,11 +16,12 @@ class TokenTrie {
     std::uint32_t end;          ///< The first node after all that lie under this one.
     std::uint32_t first_token;  ///< The tokens of `sorted` from here up to the next node's have just these bytes.
     std::uint32_t depth;        ///< From 1.
-    unsigned char byte;
+    unsigned char byte;         ///< The one that leads here.
   };
 
   TokenTrie(const Tokenizer& tokenizer) : data_(std::make_shared<const Data>(tokenizer)) {}
 
+  /// How many tokens there are.
   Index size() const { return std::ssize(data_->bytes); }
 
   /// None for a special token, or for an id beyond the vocabulary. They may be a part of a character.

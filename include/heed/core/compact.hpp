@@ -8,7 +8,12 @@
 namespace heed {
 
 /// How a weight matrix is held. The integer formats have a scale for each 32 weights.
-enum class WeightFormat { fp32, bf16, int8, int4 };
+enum class WeightFormat {
+  fp32,  ///< As it is. Only this one can learn.
+  bf16,  ///< 16 bits a weight.
+  int8,  ///< 8.5 bits. Products round their inputs to 8 bits too.
+  int4,  ///< 4.5 bits, likewise.
+};
 
 namespace detail {
 

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <cmath>
 #include <cstdint>
-#include <numbers>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -15,7 +13,7 @@ namespace heed {
 /// An endless table of random numbers. An entry depends on the key and its index alone, so any thread can compute
 /// any part of it, and backward can compute a dropout mask again instead of storing it.
 struct RandomKey {
-  std::uint64_t key = 0;
+  std::uint64_t key = 0;  ///< Any value gives a good table.
 
   /// 64 random bits, by SplitMix64.
   std::uint64_t bits(Index index) const {
@@ -32,19 +30,13 @@ struct RandomKey {
   template <class T = double>
   T uniform(Index index) const {
     constexpr int digits = std::numeric_limits<T>::digits;
-    return static_cast<T>(bits(index) >> (64 - digits)) / static_cast<T>(std::uint64_t{1} << digits);
+    return static_cast<T>(static_cast<Index>(bits(index) >> (64 - digits))) /
+           static_cast<T>(std::uint64_t{1} << digits);
   }
 
   /// Uniform among 0 to `count` - 1.
   Index below(Index count, Index index) const {
     return static_cast<Index>(bits(index) % static_cast<std::uint64_t>(count));
-  }
-
-  /// Standard normal, by Box and Muller's method.
-  template <class T = double>
-  T normal(Index index) const {
-    const T radius = std::sqrt(-2 * std::log(1 - uniform<T>(2 * index)));
-    return radius * std::cos(2 * std::numbers::pi_v<T> * uniform<T>(2 * index + 1));
   }
 
   /// 0 to `count` - 1, shuffled.
@@ -59,8 +51,8 @@ struct RandomKey {
 
 /// A position in the process's random stream. Restoring it replays the same random numbers.
 struct RandomState {
-  std::uint64_t seed = 0;
-  Index draws = 0;
+  std::uint64_t seed = 0;  ///< As `manual_seed` set it.
+  Index draws = 0;         ///< The keys drawn since.
 };
 
 namespace detail {
@@ -68,8 +60,10 @@ inline std::atomic<std::uint64_t> random_seed = 0;
 inline std::atomic<Index> random_draws = 0;
 }  // namespace detail
 
+/// Where the random stream stands.
 inline RandomState random_state() { return {detail::random_seed, detail::random_draws}; }
 
+/// Moves the random stream to a position that it had.
 inline void set_random_state(RandomState state) {
   detail::random_seed = state.seed;
   detail::random_draws = state.draws;

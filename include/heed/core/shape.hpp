@@ -9,6 +9,7 @@
 
 namespace heed {
 
+/// The most dimensions of a tensor.
 inline constexpr Index max_rank = 8;
 
 /// One number for each dimension of a tensor: its sizes or its strides, or a list of dimensions.
@@ -18,11 +19,16 @@ class Shape {
     requires(sizeof...(Sizes) <= max_rank)
   Shape(Sizes... sizes) : rank_(sizeof...(Sizes)), sizes_{static_cast<Index>(sizes)...} {}
 
+  /// How many dimensions there are.
   Index rank() const { return rank_; }
+  /// That of a dimension from 0, unchecked.
   Index operator[](Index dim) const { return sizes_[dim]; }
   Index& operator[](Index dim) { return sizes_[dim]; }
+  /// That of the last dimension, which must exist.
   Index back() const { return sizes_[rank_ - 1]; }
+  /// With `end`, for loops.
   const Index* begin() const { return sizes_; }
+  /// Past the last.
   const Index* end() const { return sizes_ + rank_; }
 
   /// The product of the sizes of dimensions `first` to `last`, exclusive.
@@ -32,11 +38,13 @@ class Shape {
     return product;
   }
 
+  /// Adds a dimension before `dim`.
   void insert(Index dim, Index size) {
     require(rank_ < max_rank, "shape: a tensor has at most ", max_rank, " dimensions, got more than ", *this);
     for (Index later = rank_++; later > dim; --later) sizes_[later] = sizes_[later - 1];
     sizes_[dim] = size;
   }
+  /// Adds a last dimension.
   void push_back(Index size) { insert(rank_, size); }
 
   /// This shape with another size in one dimension.
@@ -60,12 +68,14 @@ class Shape {
     return dim < 0 ? dim + rank_ : dim;
   }
 
+  /// Whether the ranks and all the numbers agree.
   friend bool operator==(const Shape& a, const Shape& b) {
     bool equal = a.rank_ == b.rank_;
     for (Index dim = 0; equal && dim < a.rank_; ++dim) equal = a[dim] == b[dim];
     return equal;
   }
 
+  /// Prints `[2, 3]`.
   friend std::ostream& operator<<(std::ostream& out, const Shape& shape) {
     out << '[';
     for (Index dim = 0; dim < shape.rank_; ++dim) out << (dim > 0 ? ", " : "") << shape[dim];

@@ -4,22 +4,23 @@
 #include <span>
 #include <vector>
 
-#include "heed/core/error.hpp"
-#include "heed/core/random.hpp"
+#include "heed/ops/indexing.hpp"
 
 namespace heed {
 
+/// How examples are dealt into batches.
 struct BatchOptions {
-  Index batch_size = 32;  ///< An epoch's last batch may be smaller.
-  bool shuffle = false;   ///< Anew for each epoch.
-  std::uint64_t seed = 0;
+  Index batch_size = 32;   ///< An epoch's last batch may be smaller.
+  bool shuffle = false;    ///< Anew for each epoch.
+  std::uint64_t seed = 0;  ///< Of the shuffling.
 };
 
 /// One of several processes' part of each batch: every `ranks`-th example, from the `rank`-th on.
 struct Share {
-  Index rank = 0;
-  Index ranks = 1;
+  Index rank = 0;   ///< From 0.
+  Index ranks = 1;  ///< How many share.
 
+  /// This share's items, copied.
   template <class Items>
   auto of(const Items& items) const {
     std::vector<typename Items::value_type> own;
@@ -33,6 +34,7 @@ struct Share {
 template <class Example, class Batch>
 class Batches {
  public:
+  /// Makes one batch.
   using Collate = std::function<Batch(std::span<const Example>)>;
 
   Batches(std::vector<Example> examples, Collate collate, const BatchOptions& options = {})
@@ -50,6 +52,7 @@ class Batches {
     return std::min(options_.batch_size, std::ssize(examples_) - index * options_.batch_size);
   }
 
+  /// One batch of an epoch, or a rank's share of it.
   Batch at(Index epoch, Index index, Share share = {}) {
     const auto count = to_size(examples_in(index));
     const auto first = to_size(index * options_.batch_size);
@@ -64,18 +67,27 @@ class Batches {
     return collate_(chosen);
   }
 
-  struct Iterator {
-    Batches* batches;
-    Index epoch;
-    Index index;
+  /// Goes through one epoch.
+  class Iterator {
+   public:
+    Iterator(Batches* batches, Index epoch) : batches_(batches), epoch_(epoch) {}
 
-    Batch operator*() const { return batches->at(epoch, index); }
-    void operator++() { ++index; }
-    bool operator==(std::default_sentinel_t) const { return index == batches->size(); }
+    /// Makes the batch.
+    Batch operator*() const { return batches_->at(epoch_, index_); }
+    /// Moves to the next.
+    void operator++() { ++index_; }
+    /// Whether the epoch is over.
+    bool operator==(std::default_sentinel_t) const { return index_ == batches_->size(); }
+
+   private:
+    Batches* batches_;
+    Index epoch_;
+    Index index_ = 0;
   };
 
   /// Each `for (const auto& batch : batches)` goes through the next epoch.
-  Iterator begin() { return {this, epochs_begun_++, 0}; }
+  Iterator begin() { return {this, epochs_begun_++}; }
+  /// The end of an epoch.
   std::default_sentinel_t end() const { return {}; }
 
  private:
@@ -87,16 +99,30 @@ class Batches {
   Index epochs_begun_ = 0;
 };
 
-template <class Example, class Collate>
+template <class Example, std::invocable<std::span<const Example>> Collate>
 Batches(std::vector<Example>, Collate, const BatchOptions& = {})
     -> Batches<Example, std::invoke_result_t<Collate, std::span<const Example>>>;
 
 /// Batches of the numbers below `count`, for examples that are made when they are needed.
 inline Batches<Index, std::vector<Index>> numbered_batches(Index count, const BatchOptions& options = {}) {
-  std::vector<Index> numbers(to_size(count));
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return {std::move(numbers), [](std::span<const Index> some) { return std::vector(some.begin(), some.end()); },
+  return {arange(count).to_vector(), [](std::span<const Index> some) { return std::vector(some.begin(), some.end()); },
           options};
+}
+
+/// Batches of the same rows of each tensor, as a tuple:
+///
+///     for (const auto& [x, y] : tensor_batches({.batch_size = 64, .shuffle = true}, images, labels))
+template <class T, class... Others>
+auto tensor_batches(const BatchOptions& options, const Tensor<T>& first, const Tensor<Others>&... others) {
+  for (const Shape& shape : {first.shape(), others.shape()...}) {
+    require(shape.rank() > 0 && shape[0] == first.shape()[0], "tensor_batches: each tensor must have a row for each ",
+            "example, got shapes ", first.shape(), " and ", shape);
+  }
+  const auto collate = [=](std::span<const Index> some) {
+    const Tensor<Index> rows = tensor(std::vector(some.begin(), some.end()));
+    return std::tuple(index_select(first, 0, rows), index_select(others, 0, rows)...);
+  };
+  return Batches(arange(first.size(0)).to_vector(), collate, options);
 }
 
 }  // namespace heed

@@ -25,8 +25,8 @@ class ConllTable final : public TableSource {
     for (const Line& line : lines) {
       const Fields fields = split_fields(line.text);
       if (ends_sentence(fields) || may_be_comment(line)) continue;
-      widths.push_back(fields.size());
-      tags.insert(fields.back());
+      widths.push_back(fields.count);
+      tags.insert(fields.last);
     }
     const std::size_t width = usual_size(widths, [](std::size_t count) { return count; });
 
@@ -38,14 +38,14 @@ class ConllTable final : public TableSource {
         continue;
       }
       // "#" can be a token too.
-      if (!in_sentence && may_be_comment(line) && (fields.size() != width || !tags.contains(fields.back()))) continue;
-      if (fields.size() < 2) fail_at_line(path, line.number, "expected a token and its tag, got one field");
-      if (fields.size() != width) {
-        fail_at_line(path, line.number, "expected ", width, " fields as on most lines, got ", fields.size());
+      if (!in_sentence && may_be_comment(line) && (fields.count != width || !tags.contains(fields.last))) continue;
+      if (fields.count < 2) fail_at_line(path, line.number, "expected a token and its tag, got one field");
+      if (fields.count != width) {
+        fail_at_line(path, line.number, "expected ", width, " fields as on most lines, got ", fields.count);
       }
       if (!std::exchange(in_sentence, true)) sentences_.push_back({.line = line.number});
-      sentences_.back().tokens.emplace_back(fields.front());
-      sentences_.back().tags.emplace_back(fields.back());
+      sentences_.back().tokens.emplace_back(fields.first);
+      sentences_.back().tags.emplace_back(fields.last);
     }
     if (width > 2 && !sentences_.empty() && std::ranges::all_of(sentences_, starts_with_number)) {
       fail_at_line(path, sentences_.front().line, "the first field numbers the tokens; delete that column");
@@ -58,9 +58,9 @@ class ConllTable final : public TableSource {
     for (const Line& line : lines.first(std::min<std::size_t>(lines.size(), 200))) {
       const Fields fields = split_fields(line.text);
       if (ends_sentence(fields) || may_be_comment(line)) continue;
-      const std::string_view tag = fields.back();
+      const std::string_view tag = fields.last;
       const bool has_prefix = tag.size() > 2 && tag[1] == '-' && (tag[0] == 'B' || tag[0] == 'I' || tag[0] == 'S');
-      ++(fields.size() > 1 && (tag == "O" || has_prefix) ? tagged : untagged);
+      ++(fields.count > 1 && (tag == "O" || has_prefix) ? tagged : untagged);
       if (tagged == 0) return false;
     }
     return tagged > untagged;
@@ -78,7 +78,10 @@ class ConllTable final : public TableSource {
   }
 
  private:
-  using Fields = std::vector<std::string_view>;
+  struct Fields {
+    std::size_t count = 0;
+    std::string_view first{}, last{};
+  };
 
   struct Sentence {
     Index line = 0;
@@ -92,13 +95,16 @@ class ConllTable final : public TableSource {
     Fields fields;
     while (!line.empty()) {
       const std::size_t end = std::min(line.find(separator), line.size());
-      fields.push_back(trim_blanks(line.substr(0, end)));
+      fields.last = trim_blanks(line.substr(0, end));
+      if (fields.count++ == 0) fields.first = fields.last;
       line = trim_blanks(line.substr(end));
     }
     return fields;
   }
 
-  static bool ends_sentence(const Fields& fields) { return fields.empty() || fields.front().starts_with("-DOCSTART-"); }
+  static bool ends_sentence(const Fields& fields) {
+    return fields.count == 0 || fields.first.starts_with("-DOCSTART-");
+  }
   static bool may_be_comment(const Line& line) { return line.text.starts_with("# "); }
   static bool starts_with_number(const Sentence& sentence) {
     return sentence.tokens.front() == "1" || sentence.tokens.front() == "0";

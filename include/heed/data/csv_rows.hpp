@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "heed/core/index.hpp"
+#include "heed/core/parallel.hpp"
 #include "heed/data/lines.hpp"
 #include "heed/io/file.hpp"
 
@@ -81,15 +82,16 @@ struct CsvReading {
   Index unclosed_line = 0;       // the first row with a quoted cell that does not end as it should, if any
 };
 
-inline CsvReading parse_csv(std::span<const Line> lines, char separator, Quotes quotes) {
+/// Adds the rows that start on the lines from `next` up to `stop`, and moves `next` past them.
+inline void add_csv_rows(CsvReading& reading, std::span<const Line> lines, std::size_t& next, std::size_t stop,
+                         char separator, Quotes quotes) {
   CsvParser parser(separator, quotes), plain_parser(separator, Quotes::are_text);
-  CsvReading reading;
-  for (auto next = lines.begin(); next != lines.end();) {
-    const Line& first = *next;
+  while (next < stop) {
+    const Line& first = lines[next];
     CsvRow row{.line = first.number};
     auto outcome = CsvParser::Outcome::inside_quotes;
-    while (outcome == CsvParser::Outcome::inside_quotes && next != lines.end()) {
-      outcome = parser.add_line((next++)->text, row.cells);
+    while (outcome == CsvParser::Outcome::inside_quotes && next < lines.size()) {
+      outcome = parser.add_line(lines[next++].text, row.cells);
     }
     if (outcome != CsvParser::Outcome::row_ended) {
       row.cells.clear();
@@ -102,7 +104,34 @@ inline CsvReading parse_csv(std::span<const Line> lines, char separator, Quotes 
     }
     if (row.width() > 0) reading.rows.push_back(std::move(row));
   }
-  return reading;
+}
+
+/// Each thread takes a stretch of the lines. It guesses that a row starts after an even number of quotes, and what
+/// follows a wrong guess is read again.
+inline CsvReading parse_csv(std::span<const Line> lines, char separator, Quotes quotes) {
+  const std::size_t length = std::max<std::size_t>(lines.size() / to_size(available_threads()), 1000);
+  std::vector<std::size_t> starts{0};
+  for (std::size_t line = 0, seen = 0; line + length / 2 < lines.size(); ++line) {
+    if (line >= starts.back() + length && seen % 2 == 0) starts.push_back(line);
+    const std::string& text = lines[line].text;
+    for (std::size_t at = 0; quotes == Quotes::enclose_cells && (at = text.find('"', at)) != text.npos; ++at) ++seen;
+  }
+  std::vector<CsvReading> parts(starts.size());
+  std::vector<std::size_t> ends = starts;
+  starts.push_back(lines.size());
+  parallel_for(std::ssize(parts), 1, [&](Index task, Index) {
+    const std::size_t part = to_size(task);
+    add_csv_rows(parts[part], lines, ends[part], starts[part + 1], separator, quotes);
+  });
+  CsvReading& all = parts[0];
+  std::size_t next = ends[0];
+  for (std::size_t part = 1; part < parts.size() && next == starts[part]; next = ends[part++]) {
+    std::ranges::move(parts[part].rows, std::back_inserter(all.rows));
+    all.has_bare_quotes |= parts[part].has_bare_quotes;
+    if (all.unclosed_line == 0) all.unclosed_line = parts[part].unclosed_line;
+  }
+  add_csv_rows(all, lines, next, lines.size(), separator, quotes);
+  return std::move(all);
 }
 
 /// The size that the most items have, or the largest of those that tie.
@@ -135,14 +164,13 @@ inline std::vector<CsvRow> read_tab_separated(std::span<const Line> lines, const
     const bool in_quotes = cell.size() > 1 && cell.front() == '"' && cell.back() == '"';
     return !in_quotes && cell.find_first_not_of("0123456789.-") != std::string::npos;
   };
-  CsvReading plain = parse_csv(lines, '\t', Quotes::are_text);
   const auto first_quote = std::ranges::find_if(lines, has_quote, &Line::text);
-  if (first_quote == lines.end()) return std::move(plain.rows);
-
   CsvReading quoted = parse_csv(lines, '\t', Quotes::enclose_cells);
-  if (quoted.has_bare_quotes || quoted.unclosed_line != 0) return std::move(plain.rows);
-  const bool has_doubled_quotes = any_cell(quoted.rows, has_quote);
-  if (has_doubled_quotes || !any_cell(plain.rows, is_bare_text)) return std::move(quoted.rows);
+  const bool may_be_quoted = !quoted.has_bare_quotes && quoted.unclosed_line == 0;
+  if (first_quote == lines.end() || (may_be_quoted && any_cell(quoted.rows, has_quote))) return std::move(quoted.rows);
+  CsvReading plain = parse_csv(lines, '\t', Quotes::are_text);
+  if (!may_be_quoted) return std::move(plain.rows);
+  if (!any_cell(plain.rows, is_bare_text)) return std::move(quoted.rows);
   // A tab or a line break between quotes leaves only one of the readings even.
   const double gain = evenness(quoted.rows) - evenness(plain.rows);
   if (gain != 0) return std::move(gain > 0 ? quoted.rows : plain.rows);

@@ -17,14 +17,14 @@ namespace heed {
 
 /// A line of a text file without its ending, and its number from 1.
 struct Line {
-  Index number = 0;
-  std::string text{};
+  Index number = 0;    ///< From 1.
+  std::string text{};  ///< In UTF-8.
 };
 
 /// A line, or a stretch of one that is too long to hold whole.
 struct LinePart {
-  std::string text{};
-  bool ends_line = true;
+  std::string text{};     ///< Whole characters of UTF-8.
+  bool ends_line = true;  ///< False if more of the line follows.
 };
 
 /// Throws an `Error` that points at a line of a file.
@@ -54,14 +54,7 @@ class LineStream {
       const Index count = ::read(descriptor_, block, sizeof block);
       if (count < 0 && errno == EINTR) continue;
       detail::require_io(count >= 0, name_, "read");
-      for (const char byte : std::string_view(block, to_size(count))) {
-        const bool after_return = std::exchange(last_byte_, byte) == '\r';
-        if (byte != '\n' && byte != '\r') {
-          partial_ += byte;
-        } else if (byte == '\r' || !after_return) {
-          parts.push_back(take(partial_.size(), /*ends_line=*/true));
-        }
-      }
+      add_block({block, to_size(count)}, parts);
       ended_ = count == 0;
       if (ended_ && (inside_line_ || !partial_.empty())) parts.push_back(take(partial_.size(), /*ends_line=*/true));
       if (partial_.size() > longest) parts.push_back(take(place_to_cut(), /*ends_line=*/false));
@@ -70,6 +63,21 @@ class LineStream {
   }
 
  private:
+  void add_block(std::string_view block, std::vector<LinePart>& parts) {
+    std::size_t feed = block.find('\n');
+    std::size_t carriage = block.find('\r');
+    for (std::size_t start = 0; start < block.size();) {
+      const std::size_t end = std::min({feed, carriage, block.size()});
+      partial_.append(block, start, end - start);
+      const bool follows_return = std::exchange(after_return_, end == carriage) && end == start;
+      if (end == carriage || (end == feed && !follows_return))
+        parts.push_back(take(partial_.size(), /*ends_line=*/true));
+      start = end + 1;
+      if (end == feed) feed = block.find('\n', start);
+      if (end == carriage) carriage = block.find('\r', start);
+    }
+  }
+
   // Before a late space, best one that ends a word and not a sentence, or else after the last whole character.
   std::size_t place_to_cut() const {
     std::size_t fallback = 0;
@@ -99,7 +107,7 @@ class LineStream {
   Path name_;
   std::string partial_;
   Index number_ = 0;
-  char last_byte_ = 0;
+  bool after_return_ = false;
   bool inside_line_ = false;  // a part of it has been given
   bool ended_ = false;
 };
@@ -109,8 +117,8 @@ inline std::vector<Line> read_lines(const Path& path) {
   const detail::File file = detail::open_file(path, "rb");
   LineStream stream(::fileno(file.get()), path);
   std::vector<Line> lines;
-  for (std::vector<std::string> texts; !(texts = stream.next_lines()).empty();) {
-    for (std::string& text : texts) lines.push_back({std::ssize(lines) + 1, std::move(text)});
+  for (std::vector<LinePart> parts; !(parts = stream.next_parts(std::string::npos)).empty();) {
+    for (LinePart& part : parts) lines.push_back({std::ssize(lines) + 1, std::move(part.text)});
   }
   return lines;
 }
@@ -119,9 +127,10 @@ namespace detail {
 
 /// The text without the spaces, tabs and line breaks around it.
 inline std::string_view trim_blanks(std::string_view text) {
-  constexpr std::string_view blanks = " \t\n\r";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
+  const auto is_gap = [](char byte) { return byte == ' ' || byte == '\t' || byte == '\n' || byte == '\r'; };
+  while (!text.empty() && is_gap(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_gap(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 inline bool is_blank(std::string_view text) { return trim_blanks(text).empty(); }

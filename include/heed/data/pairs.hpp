@@ -17,8 +17,8 @@ namespace heed {
 
 /// A text and what a model should turn it into, such as its translation.
 struct TextPair {
-  std::string source{};
-  std::string target{};
+  std::string source{};  ///< What the model reads.
+  std::string target{};  ///< What it should write.
 
   bool operator==(const TextPair&) const = default;
 };

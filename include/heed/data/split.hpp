@@ -8,17 +8,19 @@
 
 namespace heed {
 
+/// How much `random_split` holds out.
 struct SplitOptions {
-  double valid = 0.1;  ///< Shares of the examples, rounded down, but to one at least if there are three.
-  double test = 0;
-  std::uint64_t seed = 0;
+  double valid = 0.1;      ///< Shares of the examples, rounded down, but to one at least if there are three.
+  double test = 0;         ///< Likewise.
+  std::uint64_t seed = 0;  ///< Of the shuffling.
 };
 
+/// Examples in three sets.
 template <class Example>
 struct Split {
-  std::vector<Example> train;
-  std::vector<Example> valid;
-  std::vector<Example> test;
+  std::vector<Example> train;  ///< To learn from.
+  std::vector<Example> valid;  ///< To choose a model by.
+  std::vector<Example> test;   ///< To score that model on.
 };
 
 /// Shuffles examples and deals them into three sets.

@@ -19,6 +19,7 @@
 
 namespace heed {
 
+/// What a file cannot tell `read_table`.
 struct TableOptions {
   /// Names, in order, for a CSV or TSV file that has no header.
   std::vector<std::string> columns{};
@@ -33,11 +34,13 @@ inline Table read_table(const Path& file_or_folder, const TableOptions& options 
 /// It never changes, so copies are cheap and threads can share one.
 class Table {
  public:
+  /// The file or folder that was read.
   const Path& path() const { return source_->path; }
 
   /// How many rows there are, which is at least one.
   Index size() const { return source_->size(); }
 
+  /// Their names, as the file spells them.
   const std::vector<std::string>& columns() const { return source_->columns; }
 
   /// Names match whatever their letter case and the spaces around them.

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "heed/core/error.hpp"
+#include "heed/core/parallel.hpp"
 #include "heed/data/conll_table.hpp"
 #include "heed/data/csv_table.hpp"
 #include "heed/data/folder_table.hpp"
@@ -32,12 +33,24 @@ inline bool starts_like_json(std::string_view text) {
 }
 
 inline std::unique_ptr<TableSource> open_json_lines(const Path& path, std::span<const Line> lines) {
-  Json::array_t rows;
   std::vector<Index> numbers;
   for (const Line& line : lines) {
-    if (is_blank(line.text)) continue;
-    rows.push_back(parse_json(line.text, path.string() + ": line " + std::to_string(line.number)));
-    numbers.push_back(line.number);
+    if (!is_blank(line.text)) numbers.push_back(line.number);
+  }
+  Json::array_t rows(numbers.size());
+  std::vector<std::exception_ptr> errors(rows.size());  // So that the first is the one reported, on any threads.
+  parallel_for(std::ssize(rows), 8, [&](Index begin, Index end) {
+    std::size_t row = to_size(begin);
+    try {
+      for (; row < to_size(end); ++row)
+        rows[row] =
+            parse_json(lines[to_size(numbers[row] - 1)].text, path.string() + ": line " + std::to_string(numbers[row]));
+    } catch (const Error&) {
+      errors[row] = std::current_exception();
+    }
+  });
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
   }
   return std::make_unique<JsonTable>(path, std::move(rows), std::move(numbers));
 }

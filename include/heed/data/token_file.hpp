@@ -2,8 +2,6 @@
 
 // The file that holds a tokenized corpus. docs/data.md describes its layout.
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -48,21 +46,16 @@ inline std::uint64_t hash_words(std::string_view bytes, std::uint64_t hash = 0) 
   return hash;
 }
 
-/// Visits all of an open file from its start, in blocks that are multiples of 8 bytes but for the last.
+/// Visits all of an open file from its start.
 template <class Visit>
-void for_each_block(std::FILE* file, const Path& path, Visit&& visit) {
+void reread(std::FILE* file, const Path& path, Visit&& visit) {
   require_io(std::fseek(file, 0, SEEK_SET) == 0, path, "read");
-  char block[1 << 16];
-  while (std::feof(file) == 0) {
-    const std::size_t count = std::fread(block, 1, sizeof block, file);
-    require_io(std::ferror(file) == 0, path, "read");
-    visit(std::string_view(block, count));
-  }
+  for_each_block(file, path, visit);
 }
 
 inline std::uint64_t hash_open_file(std::FILE* file, const Path& path) {
   std::uint64_t hash = 0;
-  for_each_block(file, path, [&](std::string_view block) { hash = hash_words(block, hash); });
+  reread(file, path, [&](std::string_view block) { hash = hash_words(block, hash); });
   return hash;
 }
 
@@ -94,7 +87,7 @@ class TokenFileWriter {
     for (std::FILE* table : {sentences_.get(), documents_.get()}) {
       write(table, header_.tokens);
       require_io(std::fflush(table) == 0, path_, "write");
-      for_each_block(table, path_, [&](std::string_view block) { write_bytes(file_, block, path_); });
+      reread(table, path_, [&](std::string_view block) { write_bytes(file_, block, path_); });
     }
     require_io(std::fseek(file_, 0, SEEK_SET) == 0, path_, "write");
     write(file_, header_);
@@ -171,10 +164,8 @@ struct TokenFile {
     const std::size_t size = to_size(size_of_regular_file(file, path));
     require(size >= sizeof header, path.string(), ": a token file starts with a header of ", sizeof header,
             " bytes, got ", size);
-    void* bytes = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, ::fileno(file.get()), 0);
-    require_io(bytes != MAP_FAILED, path, "map");
-    mapping_.reset(bytes, [size](void* start) { ::munmap(start, size); });
-    return {static_cast<const char*>(bytes), size};
+    mapping_ = map_file(file, path, static_cast<Index>(size), /*writable=*/false);
+    return {static_cast<const char*>(mapping_.get()), size};
   }
 
   template <class T>

@@ -7,9 +7,9 @@ namespace heed {
 
 /// What a language model trains on: each label is the token after its id.
 struct TextBatch {
-  Tensor<Index> ids;
-  Padding padding;
-  Tensor<Index> labels;
+  Tensor<Index> ids;     ///< [batch, length]
+  Padding padding;       ///< Of the windows at the text's ends.
+  Tensor<Index> labels;  ///< [batch, length], with `ignored_label` at the padding.
 };
 
 /// Batches of windows over one long text. In each epoch every token but the first is a label exactly once.
@@ -19,9 +19,12 @@ class TokenWindows {
   TokenWindows(std::vector<Index> tokens, Index length, const BatchOptions& options = {})
       : tokens_(std::move(tokens)), length_(length), options_(options), windows_(numbered_batches(count(), options)) {}
 
+  /// The batches in an epoch.
   Index size() const { return windows_.size(); }
+  /// How many examples a batch has.
   Index examples_in(Index index) const { return windows_.examples_in(index); }
 
+  /// One batch of an epoch, or a rank's share of it.
   TextBatch at(Index epoch, Index index, Share share = {}) {
     const Index shift = shifting() ? 1 + RandomKey{options_.seed}.split(-1).below(length_ - 1, epoch) : 0;
     std::vector<std::vector<Index>> inputs;
@@ -33,7 +36,7 @@ class TokenWindows {
       targets.emplace_back(first + 1, last + 1);
     }
     const PaddedIds padded = pad_sequences(inputs);
-    return {padded.ids, padded.padding, pad_sequences(targets, ignored_label).ids};
+    return {padded.ids, padded.padding, pad_sequences(targets, {ignored_label}).ids};
   }
 
  private:

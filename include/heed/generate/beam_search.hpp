@@ -7,6 +7,7 @@
 
 namespace heed {
 
+/// What one prompt was continued with.
 struct Generated {
   std::vector<Index> tokens{};                              ///< The new ones, without the end mark.
   double score = -std::numeric_limits<double>::infinity();  ///< The end mark counts; the prompt does not.
@@ -77,8 +78,8 @@ class BeamSearch {
       }
       ++row;
     }
-    std::stable_sort(all.begin(), all.end(),
-                     [](const Candidate& a, const Candidate& b) { return a.log_probability > b.log_probability; });
+    std::ranges::sort(all, {},
+                      [](const Candidate& each) { return std::tuple(-each.log_probability, each.row, each.token); });
     return all;
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@
 
 namespace heed {
 
+/// Of a file or a folder.
 using Path = std::filesystem::path;
 
 namespace detail {
@@ -47,8 +49,40 @@ inline Index size_of_regular_file(const File& file, const Path& path) {
   return status.st_size;
 }
 
+/// Visits the rest of an open file, in blocks that are multiples of 8 bytes but for the last.
+template <class Visit>
+void for_each_block(std::FILE* file, const Path& path, Visit&& visit) {
+  char block[1 << 16];
+  while (std::feof(file) == 0) {
+    const std::size_t count = std::fread(block, 1, sizeof block, file);
+    require_io(std::ferror(file) == 0, path, "read");
+    visit(std::string_view(block, count));
+  }
+}
+
+/// The first `size` bytes of a file as memory. If that is `writable`, changes stay in the process.
+inline std::shared_ptr<void> map_file(const File& file, const Path& path, Index size, bool writable) {
+  void* bytes = ::mmap(nullptr, to_size(size), PROT_READ | (writable ? PROT_WRITE : 0), MAP_PRIVATE | MAP_NORESERVE,
+                       ::fileno(file.get()), 0);
+  require_io(bytes != MAP_FAILED, path, "map");
+  return {bytes, [size](void* start) { ::munmap(start, to_size(size)); }};
+}
+
+/// It is no error if there is none.
+inline void remove_file(const Path& path) {
+  require_io(::unlink(path.c_str()) == 0 || errno == ENOENT, path, "remove");
+}
+
 inline void write_bytes(std::FILE* file, std::string_view bytes, const Path& path) {
-  require_io(bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size(), path, "write");
+  constexpr std::size_t most = 1 << 20;
+  for (std::size_t start = 0; start < bytes.size(); start += most) {
+    const std::string_view part = bytes.substr(start, most);
+    require_io(std::fwrite(part.data(), 1, part.size(), file) == part.size(), path, "write");
+#ifdef __linux__
+    // The disk then works while the next part is copied. A failure shows in `fsync`.
+    if (part.size() >= most / 4) ::sync_file_range(::fileno(file), 0, 0, SYNC_FILE_RANGE_WRITE);
+#endif
+  }
 }
 
 /// Lets `write` fill an empty file beside the path, and then gives that file its name.
@@ -84,14 +118,11 @@ inline void create_folder(const Path& path) {
 inline std::string read_file(const Path& path, Index most_bytes = std::numeric_limits<Index>::max()) {
   const detail::File file = detail::open_file(path, "rb");
   std::string bytes;
-  char block[1 << 16];
-  while (std::feof(file.get()) == 0) {
-    const std::size_t count = std::fread(block, 1, sizeof block, file.get());
-    detail::require_io(std::ferror(file.get()) == 0, path, "read");
-    require(bytes.size() + count <= to_size(most_bytes), path.native(), ": the file must have at most ", most_bytes,
-            " bytes, and has more");
-    bytes.append(block, count);
-  }
+  detail::for_each_block(file.get(), path, [&](std::string_view block) {
+    require(bytes.size() + block.size() <= to_size(most_bytes), path.native(), ": the file must have at most ",
+            most_bytes, " bytes, and has more");
+    bytes += block;
+  });
   return bytes;
 }
 

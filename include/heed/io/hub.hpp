@@ -106,6 +106,9 @@ class ModelFiles {
     return *path;
   }
 
+  /// Whether the files are in the hub's cache, where they are named by their contents and never change.
+  bool is_cached() const { return snapshot_.has_value(); }
+
   /// The name or folder, as it was given.
   const std::string& name() const { return name_; }
 

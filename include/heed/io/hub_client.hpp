@@ -134,7 +134,7 @@ class Client {
     const auto append = [&](std::string_view bytes) {
       done += std::ssize(bytes);
       if (done > remote.size) return false;
-      require_io(std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size(), partial, "write");
+      write_bytes(file.get(), bytes, partial);
       if (settings_.show_progress) bar.update(done);
       return true;
     };
@@ -151,7 +151,7 @@ class Client {
     const Index length = has_ended || done > remote.size ? done : offset + announced.value_or(remote.size - offset);
     const bool cannot_resume = reply.outcome == CURLE_RANGE_ERROR || reply.status == 416;
     if (!cannot_resume && (!has_body || length == remote.size)) return explain(reply);
-    require_io(::unlink(partial.c_str()) == 0, partial, "remove");
+    remove_file(partial);
     return cannot_resume ? "the server cannot resume; try again"
                          : to_text("expected ", remote.size, " bytes, got ", length);
   }

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <iomanip>
-#include <optional>
-#include <ostream>
 #include <string>
 #include <utility>
 
 #include "heed/core/error.hpp"
 #include "heed/core/index.hpp"
+#include "heed/io/status_line.hpp"
 
 namespace heed::detail::hub {
 
@@ -25,38 +23,28 @@ inline std::string size_text(Index bytes) {
 class DownloadBar {
  public:
   DownloadBar(std::ostream& out, bool is_terminal, std::string file, Index size)
-      : out_(out), is_terminal_(is_terminal), file_(std::move(file)), size_(size) {}
-  DownloadBar(const DownloadBar&) = delete;
-  ~DownloadBar() {
-    if (is_terminal_ && shown_at_) out_ << '\n' << std::flush;
-  }
+      : line_(out, is_terminal), file_(std::move(file)), size_(size) {}
 
   /// Call it whenever bytes arrive: it prints the first time, the last, and between them only now and then.
   void update(Index done) {
-    const std::chrono::milliseconds pause(is_terminal_ ? 100 : 10'000);
-    if (shown_at_ && done < size_ && Clock::now() - *shown_at_ < pause) return;
+    if (done < size_ && !line_.is_due()) return;
     const std::string figures = to_text(std::setw(3), part_of(100, done), "% of ", size_text(size_));
-    out_ << (is_terminal_ ? bar_line(done, figures) : to_text("downloading ", file_, ' ', figures, '\n')) << std::flush;
-    shown_at_ = Clock::now();
+    line_.show(line_.is_terminal() ? bar_line(done, figures) : to_text("downloading ", file_, ' ', figures));
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   Index part_of(Index whole, Index done) const { return size_ == 0 ? whole : whole * done / size_; }
 
   /// Short of the 80th column, since a line that wraps cannot be redrawn.
   std::string bar_line(Index done, const std::string& figures) const {
     constexpr int name_width = 36, bar_width = 22;
-    return to_text('\r', std::left, std::setw(name_width), file_.substr(0, name_width), " [", std::setw(bar_width),
+    return to_text(std::left, std::setw(name_width), file_.substr(0, name_width), " [", std::setw(bar_width),
                    std::string(to_size(part_of(bar_width, done)), '='), "] ", figures);
   }
 
-  std::ostream& out_;
-  bool is_terminal_;
+  StatusLine line_;
   std::string file_;
   Index size_;
-  std::optional<Clock::time_point> shown_at_;
 };
 
 }  // namespace heed::detail::hub

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <unordered_set>
 #include <vector>
 
 #include "heed/core/error.hpp"
@@ -13,6 +12,7 @@
 
 namespace heed {
 
+/// A value of nlohmann/json.
 using Json = nlohmann::json;
 
 /// How deep arrays and objects may nest. Copying and printing a `Json` recurse, so depth must be bounded.
@@ -23,26 +23,30 @@ inline constexpr Index max_settings_bytes = Index{128} << 20;
 
 namespace detail {
 
-/// Finds bad syntax, deep nesting and duplicate keys in one pass. The parser's own callback could do the same, but it
-/// takes quadratic time on an object of many objects.
-class JsonChecker final : public Json::json_sax_t {
+/// Builds a value, and refuses deep nesting and duplicate keys on the way. The parser's own callback could do the same,
+/// but it takes quadratic time on an object of many objects.
+class JsonBuilder final : public Json::json_sax_t {
  public:
-  JsonChecker(std::string_view text, std::string_view source) : text_(text), source_(source) {}
+  Json result;
 
-  bool null() override { return true; }
-  bool boolean(bool) override { return true; }
-  bool number_integer(number_integer_t) override { return true; }
-  bool number_unsigned(number_unsigned_t) override { return true; }
-  bool number_float(number_float_t, const string_t&) override { return true; }
-  bool string(string_t&) override { return true; }
-  bool binary(binary_t&) override { return true; }
-  bool start_object(std::size_t) override { return enter(); }
-  bool start_array(std::size_t) override { return enter(); }
+  JsonBuilder(std::string_view text, std::string_view source) : text_(text), source_(source) {}
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(number_integer_t value) override { return add(value); }
+  bool number_unsigned(number_unsigned_t value) override { return add(value); }
+  bool number_float(number_float_t value, const string_t&) override { return add(value); }
+  bool string(string_t& value) override { return add(value); }
+  bool binary(binary_t& value) override { return add(value); }
+  bool start_object(std::size_t) override { return enter(Json::value_t::object); }
+  bool start_array(std::size_t) override { return enter(Json::value_t::array); }
   bool end_object() override { return leave(); }
   bool end_array() override { return leave(); }
 
   bool key(string_t& name) override {
-    require(keys_.back().insert(name).second, source_, ": JSON keys must be distinct, got \"", name, "\" twice");
+    const auto [member, is_new] = open_.back()->get_ref<Json::object_t&>().try_emplace(name);
+    require(is_new, source_, ": JSON keys must be distinct, got \"", name, "\" twice");
+    member_ = &member->second;
     return true;
   }
 
@@ -61,20 +65,31 @@ class JsonChecker final : public Json::json_sax_t {
   // The parser quotes the token that it stopped in, which can be the rest of the file.
   static constexpr std::size_t longest_message = 240;
 
-  bool enter() {
-    require(keys_.size() < max_json_depth, source_, ": JSON must not nest deeper than ", max_json_depth, " levels");
-    keys_.emplace_back();
+  Json& next_place() {
+    return !open_.empty() && open_.back()->is_array() ? open_.back()->get_ref<Json::array_t&>().emplace_back()
+                                                      : *member_;
+  }
+
+  bool add(Json value) {
+    next_place() = std::move(value);
+    return true;
+  }
+
+  bool enter(Json::value_t kind) {
+    require(open_.size() < max_json_depth, source_, ": JSON must not nest deeper than ", max_json_depth, " levels");
+    open_.push_back(&(next_place() = Json(kind)));
     return true;
   }
 
   bool leave() {
-    keys_.pop_back();
+    open_.pop_back();
     return true;
   }
 
   std::string_view text_;
   std::string_view source_;
-  std::vector<std::unordered_set<std::string>> keys_;  // of each open array or object
+  std::vector<Json*> open_;  // The arrays and objects that have not ended.
+  Json* member_ = &result;   // Where the next value goes, unless it is in an array.
 };
 
 }  // namespace detail
@@ -84,9 +99,9 @@ inline Json parse_json(std::string_view text, const std::string& source) {
   // The parser would take a zero byte for the end of the text.
   const std::size_t zero = text.find('\0');
   require(zero == std::string_view::npos, source, ": not valid JSON: a zero byte at offset ", zero);
-  detail::JsonChecker checker(text, source);
-  Json::sax_parse(text, &checker);
-  return Json::parse(text);
+  detail::JsonBuilder builder(text, source);
+  Json::sax_parse(text, &builder);
+  return std::move(builder.result);
 }
 
 /// Parses a JSON file of up to `max_settings_bytes`, as `parse_json` does.

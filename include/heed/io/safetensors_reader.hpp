@@ -1,8 +1,5 @@
 #pragma once
 
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include <bit>
 #include <map>
 
@@ -20,31 +17,34 @@ inline constexpr Index max_safetensors_header = 100'000'000;
 class SafetensorsReader {
  public:
   explicit SafetensorsReader(const Path& path) : path_(path), file_(detail::open_file(path, "rb")) {
-    struct stat status{};
-    detail::require_io(::fstat(::fileno(file_.get()), &status) == 0, path, "read");
-    size_ = status.st_size;
+    size_ = detail::size_of_regular_file(file_, path);
     char start[8];
     read_bytes(0, sizeof start, start);
     check(std::string_view(start, sizeof start) != "version ",
           "this is a Git LFS pointer; fetch the file itself with `git lfs pull`");
     const auto length = std::bit_cast<Index>(start);
-    check(0 < length && length <= std::min<Index>(status.st_size - 8, max_safetensors_header),
+    check(0 < length && length <= std::min<Index>(size_ - 8, max_safetensors_header),
           "not a whole safetensors file: it claims a header of ", static_cast<std::uint64_t>(length),
-          " bytes, and has ", status.st_size);
+          " bytes, and has ", size_);
     std::string text(to_size(length), ' ');
     read_bytes(8, length, text.data());
     try {
-      parse_header(parse_json(text, path.string()), 8 + length, status.st_size);
+      parse_header(parse_json(text, path.string()), 8 + length, size_);
     } catch (const Json::exception& error) {
       check(false, "not a safetensors header: ", error.what());
     }
   }
 
+  /// The file that is open.
   const Path& path() const { return path_; }
+  /// The texts in its header.
   const std::map<std::string, std::string>& metadata() const { return metadata_; }
+  /// Whether it has a tensor of this name.
   bool contains(const std::string& name) const { return entries_.contains(name); }
+  /// That of a tensor, without reading it.
   const Shape& shape(const std::string& name) const { return entry(name).shape; }
 
+  /// Those of all its tensors, sorted.
   std::vector<std::string> names() const {
     std::vector<std::string> all;
     all.reserve(entries_.size());
@@ -76,12 +76,7 @@ class SafetensorsReader {
   Tensor<float> map(const std::string& name) {
     const Entry& found = entry(name);
     if (found.dtype != "F32" || found.begin % Index{sizeof(float)} != 0) return read(name);
-    if (!mapping_) {
-      void* bytes = ::mmap(nullptr, to_size(size_), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
-                           ::fileno(file_.get()), 0);
-      detail::require_io(bytes != MAP_FAILED, path_, "map");
-      mapping_.reset(bytes, [size = to_size(size_)](void* start) { ::munmap(start, size); });
-    }
+    if (!mapping_) mapping_ = detail::map_file(file_, path_, size_, /*writable=*/true);
     auto storage =
         std::make_shared<detail::Storage>(static_cast<std::byte*>(mapping_.get()) + found.begin, true, mapping_);
     return detail::TensorAccess::make<float>(std::move(storage), found.shape, contiguous_strides(found.shape));

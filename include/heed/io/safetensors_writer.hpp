@@ -17,6 +17,7 @@ class SafetensorsWriter {
   /// Older versions of transformers need the format.
   std::map<std::string, std::string> metadata{{"format", "pt"}};
 
+  /// The tensor must not change until `save`.
   template <class T>
   void add(const std::string& name, const Tensor<T>& tensor) {
     require(name != "__metadata__" && !entries_.contains(name), "safetensors: the name \"", name, "\" is taken");

@@ -73,6 +73,7 @@ void load_weights(const std::vector<nn::NamedTensor<T>>& weights, const Path& pa
 
 }  // namespace detail
 
+/// Writes a module's weights, with tied ones once. The file is replaced whole or not at all.
 template <Real T = float, nn::Module M>
 void save(const M& module, const Path& path) {
   detail::save_weights(nn::named_parameters<T>(module), path);

@@ -4,8 +4,15 @@
 
 namespace heed {
 
-/// A non-linearity that a linear layer can apply to its result. `gelu` is the erf form.
-enum class Activation { none, relu, gelu, gelu_tanh, silu, tanh };
+/// A non-linearity that a linear layer can apply to its result.
+enum class Activation {
+  none,       ///< x
+  relu,       ///< max(x, 0)
+  gelu,       ///< The exact form, with erf.
+  gelu_tanh,  ///< GPT-2's approximation of it.
+  silu,       ///< x * sigmoid(x)
+  tanh,       ///< The hyperbolic tangent.
+};
 
 }  // namespace heed
 

@@ -15,9 +15,10 @@ namespace heed {
 
 /// Some consecutive tokens.
 struct TokenRange {
-  Index first = 0;
-  Index count = 0;
+  Index first = 0;  ///< From 0.
+  Index count = 0;  ///< May be 0.
 
+  /// The one after the last.
   Index end() const { return first + count; }
 };
 

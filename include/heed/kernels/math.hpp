@@ -30,9 +30,22 @@ inline V abs(V x) {
 }
 
 template <class V>
+inline V sign(V x) {
+  return x > 0 ? splat<Lane<V>>(1) : (x < 0 ? splat<Lane<V>>(-1) : 0);
+}
+
+/// NaN stays.
+template <class V>
+inline V clamp(V x, Lane<V> low, Lane<V> high) {
+  return x < low ? low : (x > high ? high : x);
+}
+
+template <class V>
 inline V exp(V x) {
   if constexpr (is_float_vec<V>) return packet::pexp<Packet<float>>(x);
-  return each_lane(x, [](auto lane) { return std::exp(lane); });
+  const V root =
+      packet::pexp<Packet<Lane<V>>>(x / 2);  // Eigen's stops short of infinity and of 0, and a square does not.
+  return root * root;
 }
 
 template <class V>
@@ -56,7 +69,21 @@ inline V cos(V x) {
 template <class V>
 inline V tanh(V x) {
   if constexpr (is_float_vec<V>) return packet::ptanh<Packet<float>>(x);
-  return each_lane(x, [](auto lane) { return std::tanh(lane); });
+  using T = Lane<V>;
+  const V tail = exp(-2 * abs(x));
+  const V square = x * x;  // Near 0 the difference would lose digits, and a series does not.
+  const V series = 1 + square * (T(-1) / 3 + square * (T(2) / 15 + square * (T(-17) / 315 + square * (T(62) / 2835))));
+  return square < T(0.002) ? x * series : sign(x) * (1 - tail) / (1 + tail);
+}
+
+template <class V>
+inline V floor(V x) {
+  return packet::pfloor<Packet<Lane<V>>>(x);
+}
+
+template <class V>
+inline V round(V x) {
+  return packet::print<Packet<Lane<V>>>(x);
 }
 
 /// Exact, unlike Eigen 3.4's on x86, which also turns infinity into NaN.
@@ -72,14 +99,18 @@ inline V sqrt(V x) {
   return each_lane(x, [](auto lane) { return std::sqrt(lane); });
 }
 
-/// Small whole powers, the usual ones, are multiplied out.
 template <class V>
 inline V pow(V x, Lane<V> exponent) {
-  if (exponent != std::floor(exponent) || std::abs(exponent) > 8) {
-    return each_lane(x, [exponent](auto lane) { return std::pow(lane, exponent); });
-  }
-  V power = splat<Lane<V>>(1);
-  for (int factors = static_cast<int>(std::abs(exponent)); factors > 0; --factors) power *= x;
+  return each_lane(x, [exponent](auto lane) { return std::pow(lane, exponent); });
+}
+
+/// A power from -7 to 7, multiplied out.
+template <class V>
+[[gnu::always_inline]] inline V whole_power(V x, int exponent) {
+  const int bits = std::abs(exponent);
+  V power = (bits & 1) != 0 ? x : splat<Lane<V>>(1);
+  if ((bits & 2) != 0) power *= x * x;
+  if ((bits & 4) != 0) power *= x * x * (x * x);
   return exponent < 0 ? 1 / power : power;
 }
 
@@ -107,6 +138,14 @@ template <class V>
 [[gnu::always_inline]] inline V sigmoid(V x) {
   const V tail = exp_nonpositive(abs(x), -1);
   return (x < 0 ? tail : 1) / (1 + tail);
+}
+
+/// log(1 + exp(x)), without overflow.
+template <class V>
+[[gnu::always_inline]] inline V softplus(V x) {
+  const V small = exp_nonpositive(abs(x), -1);
+  const V sum = 1 + small;
+  return (x > 0 ? x : 0) + (log(sum) - (sum - 1 - small) / sum);  // Less what rounding added to the sum.
 }
 
 /// The standard normal distribution function, given `bell` = exp(-x^2 / 2).

@@ -71,7 +71,9 @@ void transpose(Matrix<const T> from, Matrix<T> to, Addend<T> addend = {}) {
 template <class T>
 void copy_row(const T* from, Index count, T* to) {
   if constexpr (sizeof(T) % 4 == 0) {
-    for_vecs<T>(count, [=](auto at) { at.store(to, at.load(from)); });
+    if (count < lanes<T>) return store(to, load(from, count), count);
+    for (Index first = 0; first + lanes<T> < count; first += lanes<T>) store(to + first, load(from + first));
+    store(to + count - lanes<T>, load(from + count - lanes<T>));  // Overlapping is cheaper than a mask.
   } else {
     std::copy_n(from, count, to);
   }

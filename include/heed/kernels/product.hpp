@@ -161,10 +161,32 @@ void multiply_few_rows(std::span<const Product<T>> products) {
   });
 }
 
+/// One row times a matrix whose rows are contiguous, which it reads once, where it lies.
+template <class T>
+void multiply_one_row(const Product<T>& product) {
+  const Index width =
+      std::max(ceil_div(weights_per_task, product.left.columns), ceil_div(product.out.columns, available_threads()));
+  parallel_for(product.out.columns, round_up(width, lanes<T>), [&](Index begin, Index end) {
+    mix_rows(product.left, product.right.column_block(begin, end - begin), product.out.column_block(begin, end - begin),
+             product.addend.at(0, begin));
+    if (product.finish) product.finish({0, 1, begin, end - begin});
+  });
+}
+
 template <class T>
 void product(const Product<T>& product) {
   const Matrix<T> out = product.out;
   if (out.rows == 0 || out.columns == 0) return;
+  const bool adds_a_column = product.addend.data == nullptr || product.addend.row_stride == 1;
+  if (out.columns == 1 && out.rows > few_rows && out.row_stride == 1 && adds_a_column && !product.finish &&
+      !product.prepacked) {
+    // One column would leave the other lanes empty, and it is a row of the transposed product.
+    return kernels::product<T>({product.right.transposed(),
+                                product.left.transposed(),
+                                {out.data, 1, out.rows},
+                                {product.addend.data},
+                                product.precision});
+  }
   if (product.left.columns == 0) {
     for (Index row = 0; row < out.rows; ++row) {
       const T* addend = product.addend.at(row, 0).data;
@@ -181,6 +203,8 @@ void product(const Product<T>& product) {
       return multiply_block<Format>(product, {0, out.rows, 0, out.columns}, block_depth);
     }
     if (has_few_rows<Format>(product) && out.columns > 2 * few_rows) return multiply_few_rows<T>({&product, 1});
+    const bool is_plain = Format::depth_per_word == 1 && !product.prepacked && product.left.column_stride == 1;
+    if (out.rows == 1 && is_plain && product.right.column_stride == 1) return multiply_one_row(product);
     const Block task = plan_tasks<Format>(product, block_depth);
     const Index across = ceil_div(out.columns, task.columns);
     parallel_for(ceil_div(out.rows, task.rows) * across, 1, [&](Index index, Index) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "heed/core/arena.hpp"
@@ -112,6 +113,16 @@ void reduce(const T* in, Index outer, Index count, Index inner, T* out) {
   if (spans > 1) reduce<Op>(results, outer, spans, inner, out);
 }
 
+inline Index count_true(const bool* flags, Index count) {
+  Index total = 0;
+  Index first = 0;
+  for (std::uint64_t eight = 0; first + 8 <= count; first += 8) {
+    std::memcpy(&eight, flags + first, 8);
+    total += static_cast<Index>(eight * 0x0101'0101'0101'0101 >> 56);  // The product sums the bytes.
+  }
+  return total + std::count(flags + first, flags + count, true);
+}
+
 /// The position of the first element that equals `value`, with NaN equal to NaN, or `count` if none does.
 template <class T>
 Index find(const T* row, Index count, T value) {
@@ -121,28 +132,6 @@ Index find(const T* row, Index count, T value) {
   const auto hits = [&](auto at) { return matches(at.load(row + first)) ? splat<T>(1) : Vec<T>{}; };
   while (first + span <= count && reduce_terms<Sum, T>(span, hits) == 0) first += span;
   return std::find_if(row + first, row + count, matches) - row;
-}
-
-/// The positions of the `k` largest elements, largest first. NaN is the largest, and the first of equals wins.
-template <class T>
-void top_k(const T* row, Index count, Index k, Index* best) {
-  if (k == 0) return;
-  const auto larger = [](T a, T b) { return a > b || (a != a && b == b); };
-  const auto before = [&](Index a, Index b) { return larger(row[a], row[b]) || (!larger(row[b], row[a]) && a < b); };
-  for (Index i = 0; i < k; ++i) best[i] = i;
-  std::make_heap(best, best + k, before);  // The worst so far is on top.
-  constexpr Index span = 4 * lanes<T>;
-  for (Index first = k; first < count; first += span) {
-    const Index last = std::min(first + span, count);
-    if (!larger(reduce_row<Max>(row + first, last - first), row[*best])) continue;
-    for (Index i = first; i < last; ++i) {
-      if (!larger(row[i], row[*best])) continue;
-      std::pop_heap(best, best + k, before);
-      best[k - 1] = i;
-      std::push_heap(best, best + k, before);
-    }
-  }
-  std::sort_heap(best, best + k, before);
 }
 
 }  // namespace heed::kernels::inline HEED_ISA

@@ -53,16 +53,24 @@ class Layout {
     Index position[max_rank];
     Index start = offset(first);
     for (Index dim = 0; dim < rank_; first /= sizes_[dim++]) position[dim] = first % sizes_[dim];
-    for (Index done = 0; done < count;) {
-      const Index length = std::min(count - done, sizes_[0] - position[0]);
-      body(start, strides_[0], done, length);
-      done += length;
-      start -= std::exchange(position[0], 0) * strides_[0];
-      for (Index dim = 1; dim < rank_; ++dim) {
+    const Index size = sizes_[0];
+    const Index stride = strides_[0];
+    Index done = std::min(count, size - position[0]);
+    body(start, stride, 0, done);
+    start -= position[0] * stride;
+    while (done < count) {
+      for (Index dim = 1;; ++dim) {
         start += strides_[dim];
         if (++position[dim] < sizes_[dim]) break;
         start -= std::exchange(position[dim], 0) * strides_[dim];
       }
+      // The runs along the next dimension follow each other without any carrying.
+      const Index runs = std::min(sizes_[1] - position[1], ceil_div(count - done, size));
+      const Index step = strides_[1];
+      for (Index run = 0; run < runs; ++run, done += size)
+        body(start + run * step, stride, done, std::min(size, count - done));
+      start += (runs - 1) * step;
+      position[1] += runs - 1;
     }
   }
 
@@ -71,6 +79,9 @@ class Layout {
   Index sizes_[max_rank];  // Innermost first.
   Index strides_[max_rank];
 };
+
+/// Below this length, a plain loop is quicker than registers.
+inline constexpr Index short_run = 8;
 
 template <class T>
 struct Strided {
@@ -81,15 +92,20 @@ struct Strided {
   /// Copies `count` elements from the `first` on to contiguous memory.
   void gather(Index first, Index count, Element* to) const {
     layout.for_runs(first, count, [&](Index offset, Index stride, Index done, Index length) {
-      if (stride == 0) return fill(to + done, length, data[offset]);
-      if (stride == 1) return copy_row(data + offset, length, to + done);
-      for (Index i = 0; i < length; ++i) to[done + i] = data[offset + i * stride];
+      const T* const from = data + offset;
+      Element* const out = to + done;
+      if (length >= short_run) {
+        if (stride == 0) return fill(out, length, *from);
+        if (stride == 1) return copy_row(from, length, out);
+        if (stride == -1) return for_elements(length, [=](Index i) { out[i] = from[-i]; });
+      }
+      for (Index i = 0; i < length; ++i) out[i] = from[i * stride];
     });
   }
 
   void scatter(Index first, Index count, const Element* from) const {
     layout.for_runs(first, count, [&](Index offset, Index stride, Index done, Index length) {
-      if (stride == 1) return copy_row(from + done, length, data + offset);
+      if (stride == 1 && length >= short_run) return copy_row(from + done, length, data + offset);
       for (Index i = 0; i < length; ++i) data[offset + i * stride] = from[done + i];
     });
   }

@@ -114,6 +114,21 @@ template <class T, class Body>
   if (first < count) body(Positions<T, false>{first, count - first});
 }
 
+/// Calls `body(i)` along a row, for work whose types differ in width. No call may read what another writes. The inner
+/// loop's fixed length lets compilers vectorise it at -O2.
+template <class Body>
+[[gnu::always_inline]] inline void for_elements(Index count, Body body) {
+  constexpr Index block = 32;
+  Index first = 0;
+  for (; first + block <= count; first += block) {
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+    for (Index i = 0; i < block; ++i) body(first + i);
+  }
+  for (; first < count; ++first) body(first);
+}
+
 /// Makes the compiler have a value in a register here. Left alone it may read one again for each use, or put off a sum
 /// and spill its terms.
 template <class V>

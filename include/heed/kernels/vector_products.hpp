@@ -93,11 +93,12 @@ void dot_rows(Matrix<const T> vectors, Matrix<const T> matrix, Addend<T> addend,
   }
 }
 
-/// out = weights * matrix.
+/// out = weights * matrix + addend.
 template <class T>
-void mix_rows(Matrix<const T> weights, Matrix<const T> matrix, Matrix<T> out) {
+void mix_rows(Matrix<const T> weights, Matrix<const T> matrix, Matrix<T> out, Addend<T> addend = {}) {
   constexpr int streams = SpacedRows<T>::streams;
-  for (Index i = 0; i < out.rows; ++i) fill<T>(out.row(i), out.columns, 0);
+  for (Index i = 0; i < out.rows; ++i)
+    addend.data ? copy_row(addend.at(i, 0).data, out.columns, out.row(i)) : fill<T>(out.row(i), out.columns, 0);
   for (Index row = 0; row < SpacedRows<T>::gap_in(matrix); ++row) {
     const SpacedRows<T> rows(matrix, row);
     for (Index i = 0; i < out.rows; ++i) {
@@ -108,7 +109,9 @@ void mix_rows(Matrix<const T> weights, Matrix<const T> matrix, Matrix<T> out) {
       for_vecs<T>(out.columns, [&, sums = out.row(i)](auto at) __attribute__((always_inline)) {
         Vec<T> sum = at.load(sums);
 #pragma GCC unroll 4
-        for (int stream = 0; stream < streams; ++stream) sum = fma(factors[stream], at.load(rows.data[stream]), sum);
+        for (int stream = 0; stream < streams; ++stream) {
+          if (rows.has(stream)) sum = fma(factors[stream], at.load(rows.data[stream]), sum);
+        }
         at.store(sums, sum);
       });
     }

@@ -6,25 +6,26 @@
 
 namespace heed::models {
 
+/// The sizes of a `GPT` or a `BERT`. The defaults are those of GPT-2.
 struct LanguageModelOptions {
-  Index vocabulary = 0;
-  Index max_length = 0;
-  Index d_model = 768;
-  Index heads = 12;
-  Index layers = 12;
+  Index vocabulary = 0;                    ///< How many tokens there are.
+  Index max_length = 0;                    ///< How many positions are learned.
+  Index d_model = 768;                     ///< The width of a token's vector.
+  Index heads = 12;                        ///< Of attention.
+  Index layers = 12;                       ///< How many there are.
   std::optional<Index> dim_feedforward{};  ///< Four times `d_model` unless given.
   double dropout = 0;                      ///< On attention weights and on each sublayer's result.
-  double embedding_dropout = 0;
-  bool recompute = false;  ///< Activation checkpointing, layer by layer.
-  double init_std = 0.02;
+  double embedding_dropout = 0;            ///< Before the first layer.
+  bool recompute = false;                  ///< Activation checkpointing, layer by layer.
+  double init_std = 0.02;                  ///< The deviation that weights start with.
 };
 
 /// Token and position embeddings, a stack of blocks, and a head that is the token embedding itself.
 template <Real T, bool Causal>
 struct LanguageModel {
-  nn::Embedding<T> tokens;
-  nn::PositionalEmbedding<T> positions;
-  nn::TransformerEncoder<T> body;
+  nn::Embedding<T> tokens;               ///< It is also the head.
+  nn::PositionalEmbedding<T> positions;  ///< They are learned.
+  nn::TransformerEncoder<T> body;        ///< The blocks.
 
   LanguageModel(const LanguageModelOptions& options)
       : tokens(options.vocabulary, options.d_model, {.init_std = options.init_std}),

@@ -4,19 +4,20 @@
 
 namespace heed::models {
 
+/// The sizes of a recurrent language model.
 struct RecurrentLanguageModelOptions {
-  Index vocabulary = 0;
-  Index embedding = 256;
-  Index hidden = 1024;
-  Index layers = 1;
+  Index vocabulary = 0;   ///< How many tokens there are.
+  Index embedding = 256;  ///< The width of a token's vector.
+  Index hidden = 1024;    ///< The width of the state.
+  Index layers = 1;       ///< How many there are.
 };
 
 /// An embedding, a `nn::GRU` or `nn::LSTM`, and a head.
 template <Real T, class Body>
 struct RecurrentLanguageModel {
-  nn::Embedding<T> tokens;
-  Body body;
-  nn::Linear<T> head;
+  nn::Embedding<T> tokens;  ///< From ids to vectors.
+  Body body;                ///< The recurrent layers.
+  nn::Linear<T> head;       ///< From the state to logits.
 
   RecurrentLanguageModel(const RecurrentLanguageModelOptions& options)
       : tokens(options.vocabulary, options.embedding),
@@ -45,13 +46,15 @@ struct RecurrentLanguageModel {
 
   /// `labels` [batch, length] has the token to predict at each position, or `ignored_label`.
   Loss<T> loss(const Tensor<Index>& ids, const Tensor<Index>& labels, const Padding& padding = {}) const {
-    return linear_cross_entropy(hidden(ids, padding), head.weight, head.bias, labels);
+    return head.loss(hidden(ids, padding), labels);
   }
 };
 
+/// A language model on a GRU.
 template <Real T = float>
 using GRULanguageModel = RecurrentLanguageModel<T, nn::GRU<T>>;
 
+/// A language model on an LSTM.
 template <Real T = float>
 using LSTMLanguageModel = RecurrentLanguageModel<T, nn::LSTM<T>>;
 

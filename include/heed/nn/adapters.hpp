@@ -6,8 +6,9 @@
 
 namespace heed::nn {
 
+/// The size of a `Lora`.
 struct LoraOptions {
-  Index rank = 8;
+  Index rank = 8;      ///< Of the change.
   double alpha = 16;   ///< The change is multiplied by alpha / rank.
   double dropout = 0;  ///< On its input.
 };
@@ -15,10 +16,10 @@ struct LoraOptions {
 /// A learned change of low rank to a weight. It starts as no change.
 template <Real T = float>
 struct Lora final : Adapter<T> {
-  Tensor<T> down;  ///< [rank, in]
-  Tensor<T> up;    ///< [out, rank]
-  double scale;
-  Dropout dropout;
+  Tensor<T> down;   ///< [rank, in]
+  Tensor<T> up;     ///< [out, rank]
+  double scale;     ///< alpha / rank
+  Dropout dropout;  ///< On the change's input.
 
   Lora(const Linear<T>& base, const LoraOptions& options)
       : scale(options.alpha / static_cast<double>(options.rank)), dropout(options.dropout) {
@@ -46,10 +47,11 @@ struct Lora final : Adapter<T> {
 /// A narrow feed-forward with a residual connection, after a projection (Houlsby et al., 2019). It starts as no change.
 template <Real T = float>
 struct Bottleneck final : Adapter<T> {
-  FeedForward<T> layer;
+  FeedForward<T> layer;  ///< It reads the projection's result.
 
-  Bottleneck(const Linear<T>& base, Index size)
-      : layer{{base.weight.size(0), size}, {size, base.weight.size(0), {.init_std = 0}}, Activation::gelu} {}
+  Bottleneck(const Linear<T>& base, Index size) : layer(base.weight.size(0), size, {Activation::gelu}) {
+    layer.down = {size, base.weight.size(0), {.init_std = 0}};
+  }
 
   void parts(Visitor& visit) override { visit("bottleneck", layer); }
 

@@ -9,17 +9,18 @@ namespace heed::nn {
 /// What a query may see. `allowed` and `bias` are as in `AttentionOptions`, and index the padded batch.
 template <Real T>
 struct Masks {
-  Padding padding{};         ///< Of the input. Its padding costs no work, and comes out as zeros.
-  Padding memory_padding{};  ///< Of the memory, in cross-attention.
-  bool causal = false;
-  Tensor<bool> allowed{};
-  Tensor<T> bias{};
+  Padding padding{};               ///< Of the input. Its padding costs no work, and comes out as zeros.
+  Padding memory_padding{};        ///< Of the memory, in cross-attention.
+  bool causal = false;             ///< No query sees a later key.
+  Tensor<bool> allowed{};          ///< True where a query may see a key.
+  Tensor<T> bias{};                ///< Added to the scores.
   PositionSignals<T> positions{};  ///< What `RelativePositions` gives, in self-attention.
 };
 
+/// What a `MultiheadAttention` has beside its width and heads.
 struct MultiheadAttentionOptions {
-  double dropout = 0;  ///< On the weights.
-  bool bias = true;
+  double dropout = 0;                ///< On the weights.
+  bool bias = true;                  ///< Whether the projections have one.
   std::optional<double> init_std{};  ///< Xavier's deviation unless given.
   std::optional<Index> key_heads{};  ///< Fewer than the heads, if groups of those share their keys and values.
   std::optional<Index> head_size{};  ///< The width over the heads unless given.
@@ -30,19 +31,19 @@ struct MultiheadAttentionOptions {
 /// Self- and cross-attention on [batch, length, width].
 template <Real T = float>
 struct MultiheadAttention {
-  Index heads;
-  Index key_heads;
-  Index head_size;
-  std::optional<double> scale;
-  Index window;
-  Linear<T> query;
-  Linear<T> key;
-  Linear<T> value;
-  Linear<T> out;
-  Dropout dropout;
+  Index heads;                  ///< Of the queries.
+  Index key_heads;              ///< Of the keys and values.
+  Index head_size;              ///< The values in each head.
+  std::optional<double> scale;  ///< Of the scores: 1 / sqrt(head size) unless given.
+  Index window;                 ///< The keys that a causal query sees, or 0 for all.
+  Linear<T> query;              ///< To [heads * head size].
+  Linear<T> key;                ///< To [key heads * head size].
+  Linear<T> value;              ///< Likewise.
+  Linear<T> out;                ///< From the heads back to the width.
+  Dropout dropout;              ///< On the weights.
   /// In disentangled attention, what projects the distances' vectors in place of `query` and `key`.
   std::optional<Linear<T>> position_query;
-  std::optional<Linear<T>> position_key;
+  std::optional<Linear<T>> position_key;  ///< Likewise.
 
   MultiheadAttention(Index width, Index head_count, const MultiheadAttentionOptions& options = {})
       : heads(head_count),

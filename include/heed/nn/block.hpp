@@ -9,37 +9,36 @@ namespace heed::nn {
 
 /// The defaults are those of PyTorch's `nn.Transformer`.
 struct TransformerOptions {
-  Index d_model = 512;
-  Index heads = 8;
-  Index encoder_layers = 6;
-  Index decoder_layers = 6;
-  Index dim_feedforward = 2048;
+  Index d_model = 512;                         ///< The width of a token's vector.
+  Index heads = 8;                             ///< Of attention.
+  Index encoder_layers = 6;                    ///< Of an encoder, or of a decoder-only model.
+  Index decoder_layers = 6;                    ///< Of a decoder with cross-attention.
+  Index dim_feedforward = 2048;                ///< The feed-forward's hidden width.
   double dropout = 0.1;                        ///< On attention weights and on each sublayer's result.
   std::optional<double> activation_dropout{};  ///< Inside the feed-forward. It is `dropout` unless given.
-  Activation activation = Activation::relu;
-  bool norm_first = false;
-  bool final_norm = true;  ///< After the last layer of a stack.
-  double layer_norm_eps = 1e-5;
-  bool bias = true;
+  Activation activation = Activation::relu;    ///< In the feed-forward.
+  bool norm_first = false;                     ///< Norms come before each sublayer, and not after its sum.
+  bool final_norm = true;                      ///< After the last layer of a stack.
+  double layer_norm_eps = 1e-5;                ///< Added to the variance.
+  bool bias = true;                            ///< Whether projections and norms have one.
   bool recompute = false;            ///< Keeps only each layer's input for backward, and runs the layer again there.
   std::optional<double> init_std{};  ///< Of all matrices. It is Xavier's deviation unless given.
-  bool rms_norm = false;
-  bool gated = false;                         ///< The feed-forward, as in SwiGLU.
+  bool rms_norm = false;             ///< In place of layer norms.
+  bool gated = false;                ///< The feed-forward, as in SwiGLU.
   std::optional<double> attention_dropout{};  ///< It is `dropout` unless given.
   std::optional<bool> attention_bias{};       ///< Of the projections. It is `bias` unless given.
-  // As in `MultiheadAttentionOptions`. The window is for self-attention alone.
-  std::optional<Index> key_heads{};
-  std::optional<Index> head_size{};
-  std::optional<double> attention_scale{};
-  Index window = 0;
+  std::optional<Index> key_heads{};           ///< Fewer than the heads, if groups of those share keys and values.
+  std::optional<Index> head_size{};           ///< The width over the heads unless given.
+  std::optional<double> attention_scale{};    ///< Of the scores: 1 / sqrt(head size) unless given.
+  Index window = 0;                           ///< If positive, causal self-attention sees only this many keys.
 };
 
 /// What all the blocks of a stack share in one call.
 template <Real T>
 struct BlockContext {
-  Masks<T> self{};
-  Packed<T> memory{};
-  Masks<T> cross{};
+  Masks<T> self{};     ///< Of self-attention.
+  Packed<T> memory{};  ///< What cross-attention reads.
+  Masks<T> cross{};    ///< Of cross-attention.
   /// If given, each attention adds its weights [batch, heads, queries, keys] here. It does not work with a cache.
   std::vector<Tensor<T>>* weights = nullptr;
   /// If given, it gets each layer's depth and packed result, which it may replace.
@@ -51,15 +50,15 @@ struct BlockContext {
 /// Self-attention, cross-attention if it has any, and a feed-forward, each with its residual connection and norm.
 template <Real T>
 struct Block {
-  bool norm_first;
-  Dropout attended_dropout;  ///< On the result of each attention.
-  Dropout feed_forward_dropout;
-  MultiheadAttention<T> self_attention;
-  LayerNorm<T> self_attention_norm;
-  std::optional<MultiheadAttention<T>> cross_attention;
-  std::optional<LayerNorm<T>> cross_attention_norm;
-  Layer<T> feed_forward;  ///< A `FeedForward`. You may assign your own layer, which gets [real tokens, width].
-  LayerNorm<T> feed_forward_norm;
+  bool norm_first;                                       ///< As in `TransformerOptions`.
+  Dropout attended_dropout;                              ///< On the result of each attention.
+  Dropout feed_forward_dropout;                          ///< On its result.
+  MultiheadAttention<T> self_attention;                  ///< The first sublayer.
+  LayerNorm<T> self_attention_norm;                      ///< Before or after it.
+  std::optional<MultiheadAttention<T>> cross_attention;  ///< Only a decoder's blocks have it.
+  std::optional<LayerNorm<T>> cross_attention_norm;      ///< Likewise.
+  Layer<T> feed_forward;           ///< A `FeedForward`. You may assign your own layer, which gets [real tokens, width].
+  LayerNorm<T> feed_forward_norm;  ///< Before or after that.
 
   Block(const TransformerOptions& options, bool has_cross_attention)
       : norm_first(options.norm_first),
@@ -110,6 +109,7 @@ struct Block {
     return x;
   }
 
+  /// A norm of the kind that the options ask for.
   static LayerNorm<T> make_norm(const TransformerOptions& options) {
     return {options.d_model, {options.layer_norm_eps, options.bias, options.rms_norm}};
   }
@@ -124,13 +124,12 @@ struct Block {
 
   static FeedForward<T> make_feed_forward(const TransformerOptions& options) {
     const double xavier = std::sqrt(2 / static_cast<double>(options.d_model + options.dim_feedforward));
-    const LinearOptions linear{options.bias, options.init_std.value_or(xavier)};
-    FeedForward<T> layer{{options.d_model, options.dim_feedforward, linear},
-                         {options.dim_feedforward, options.d_model, linear},
-                         options.activation,
-                         options.activation_dropout.value_or(options.dropout)};
-    if (options.gated) layer.gate.emplace(options.d_model, options.dim_feedforward, linear);
-    return layer;
+    return {options.d_model,
+            options.dim_feedforward,
+            {options.activation,
+             options.activation_dropout.value_or(options.dropout),
+             options.gated,
+             {options.bias, options.init_std.value_or(xavier)}}};
   }
 };
 

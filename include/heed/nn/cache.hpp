@@ -11,9 +11,13 @@ namespace heed::nn {
 template <Real T>
 class AttentionCache {
  public:
+  /// Whether nothing was ever added.
   bool empty() const { return !keys_.defined(); }
+  /// Only the ranges of `sequences` hold any.
   const Tensor<T>& keys() const { return keys_; }
+  /// Likewise.
   const Tensor<T>& values() const { return values_; }
+  /// Where each row's tokens lie.
   const Sequences& sequences() const { return sequences_; }
 
   /// Adds packed tokens [tokens, heads, size] to the end of each row.
@@ -21,9 +25,9 @@ class AttentionCache {
     require(!heed::detail::recording(keys, values),
             "KeyValueCache: gradients do not pass through a cache; decode under no_grad");
     if (empty()) {
+      sequences_ = added;
       keys_ = keys;
       values_ = values;
-      sequences_ = added;
       return;
     }
     require(added.batch() == sequences_.batch(), "KeyValueCache: it holds ", sequences_.batch(),
@@ -56,8 +60,10 @@ class AttentionCache {
     sequences_.ranges = std::move(ranges);
   }
 
-  void truncate(Index length) {
-    for (TokenRange& range : sequences_.ranges) range.count = std::min(range.count, length);
+  /// Forgets all but the first `length(row)` tokens of each row.
+  void truncate(FunctionRef<Index(std::size_t row)> length) {
+    for (std::size_t row = 0; TokenRange & range : sequences_.ranges)
+      range.count = std::min(range.count, length(row++));
   }
 
  private:
@@ -77,17 +83,19 @@ class AttentionCache {
   }
 
   void move_to_slots(Index capacity) {
-    const auto replace = [tokens = sequences_.batch() * capacity](Tensor<T>& old) {
-      return std::exchange(old, heed::empty<T>({old.size(1), tokens, old.size(2)}).transpose(0, 1));
+    const auto room = [tokens = sequences_.batch() * capacity](const Tensor<T>& old) {
+      return heed::empty<T>({old.size(1), tokens, old.size(2)}).transpose(0, 1);
     };
-    const Tensor<T> keys = replace(keys_);
-    const Tensor<T> values = replace(values_);
-    for (Index slot = 0; TokenRange & range : sequences_.ranges) {
-      copy_tokens(keys, values, range, slot);
+    AttentionCache moved = *this;
+    moved.keys_ = room(keys_);
+    moved.values_ = room(values_);
+    for (Index slot = 0; TokenRange & range : moved.sequences_.ranges) {
+      moved.copy_tokens(keys_, values_, range, slot);
       range.first = std::exchange(slot, slot + capacity);
     }
-    sequences_.positions = {};
-    capacity_ = capacity;
+    moved.sequences_.positions = {};
+    moved.capacity_ = capacity;
+    *this = std::move(moved);
   }
 
   Tensor<T> keys_;
@@ -98,15 +106,17 @@ class AttentionCache {
 
 /// What a stack of layers has seen. It belongs to the caller, who passes it with each further piece of the input.
 /// It keeps real tokens only, so masks that span earlier pieces index those without their padding.
-/// A call that throws may leave it half changed, so start a new one then.
+/// A call of the stack that throws leaves it as it was.
 template <Real T = float>
 class KeyValueCache {
  public:
+  /// What one block has seen.
   struct Layer {
-    AttentionCache<T> self;
-    AttentionCache<T> cross;
+    AttentionCache<T> self;   ///< It grows with each call.
+    AttentionCache<T> cross;  ///< The memory's, from the first call.
   };
 
+  /// That of a block, made if it is new.
   Layer& layer(std::size_t index) {
     if (index >= layers_.size()) layers_.resize(index + 1);
     return layers_[index];
@@ -128,16 +138,31 @@ class KeyValueCache {
 
   /// Keeps these rows of the batch, in this order. A row may be named more than once, as beams do.
   void select(std::span<const Index> rows) {
-    for (Layer& each : layers_) {
+    std::vector<Layer> selected = layers_;
+    for (Layer& each : selected) {
       each.self.select(rows);
       each.cross.select(rows);
     }
+    layers_ = std::move(selected);
   }
 
   /// Forgets all but the first `length` tokens of each row.
   void truncate(Index length) {
     require(length >= 0, "KeyValueCache: the length must not be negative, got ", length);
-    for (Layer& each : layers_) each.self.truncate(length);
+    for (Layer& each : layers_) each.self.truncate([=](std::size_t) { return length; });
+  }
+
+  /// Gives `add()`. If that throws, it takes back the tokens that some of the layers got.
+  template <std::invocable Add>
+  auto all_or_nothing(Add add) {
+    const std::vector<Index> before = lengths();
+    try {
+      return add();
+    } catch (...) {
+      if (before.empty()) layers_.clear();
+      for (Layer& each : layers_) each.self.truncate([&](std::size_t row) { return before[row]; });
+      throw;
+    }
   }
 
   KeyValueCache() = default;

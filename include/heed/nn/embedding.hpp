@@ -4,8 +4,9 @@
 
 namespace heed::nn {
 
+/// How an `Embedding` starts and scales.
 struct EmbeddingOptions {
-  double init_std = 1;
+  double init_std = 1;  ///< The deviation that weights start with.
   double scale = 1;  ///< Multiplies what is looked up, such as by sqrt(width). A tied head sees the weight without it.
 };
 
@@ -13,7 +14,7 @@ struct EmbeddingOptions {
 template <Real T = float>
 struct Embedding : MoveOnly {
   Tensor<T> weight;  ///< [count, width]
-  double scale;
+  double scale;      ///< Multiplies what is looked up.
 
   Embedding(Index count, Index width, const EmbeddingOptions& options = {})
       : weight(init::normal<T>({count, width}, options.init_std)), scale(options.scale) {}
@@ -39,9 +40,10 @@ Tensor<T> sinusoidal_positions(Index length, Index width) {
   });
 }
 
+/// What a `PositionalEmbedding` has beside its sizes.
 struct PositionalEmbeddingOptions {
-  double dropout = 0;
-  double init_std = 1;
+  double dropout = 0;       ///< On the sum.
+  double init_std = 1;      ///< The deviation that weights start with.
   double scale = 1;         ///< Multiplies the positions' vectors, not the input.
   bool sinusoidal = false;  ///< Uses `sinusoidal_positions`, which are not learned.
 };
@@ -49,8 +51,8 @@ struct PositionalEmbeddingOptions {
 /// Adds a vector for its position to each token, then applies dropout.
 template <Real T = float>
 struct PositionalEmbedding {
-  Embedding<T> table;
-  Dropout dropout;
+  Embedding<T> table;  ///< A row for each position.
+  Dropout dropout;     ///< On the sum.
 
   PositionalEmbedding(Index max_length, Index width, const PositionalEmbeddingOptions& options = {})
       : table(max_length, width, {.init_std = options.init_std, .scale = options.scale}), dropout(options.dropout) {

@@ -8,14 +8,14 @@ namespace heed::nn {
 /// projection where the vectors are narrower than the stack. Only the tokens are needed.
 template <Real T = float>
 struct InputEmbedding {
-  Embedding<T> tokens;
-  std::optional<Embedding<T>> positions{};
-  Index first_position = 0;  ///< The row of a sequence's first token.
-  std::optional<Embedding<T>> types{};
-  std::optional<LayerNorm<T>> norm{};
-  Dropout dropout{0};
-  std::optional<Linear<T>> projection{};
-  bool project_first = false;  ///< Before the norm, and not after the dropout.
+  Embedding<T> tokens;                      ///< A row for each id.
+  std::optional<Embedding<T>> positions{};  ///< A row for each place.
+  Index first_position = 0;                 ///< The row of a sequence's first token.
+  std::optional<Embedding<T>> types{};      ///< A row for each text of a pair.
+  std::optional<LayerNorm<T>> norm{};       ///< Of the sum.
+  Dropout dropout{0};                       ///< After the norm.
+  std::optional<Linear<T>> projection{};    ///< To the stack's width.
+  bool project_first = false;               ///< Before the norm, and not after the dropout.
 
   static void members(auto& self, auto&& visit) {
     visit("tokens", self.tokens);

@@ -6,12 +6,16 @@
 
 namespace heed::nn {
 
+/// What can be called with a tensor, and gives one.
+template <class Inner, class T>
+concept TensorFunction = std::is_invocable_r_v<Tensor<T>, Inner&, const Tensor<T>&>;
+
 /// Holds any module or function from a tensor to a tensor, so that one can be chosen or replaced at run time.
 template <Real T = float>
 class Layer {
  public:
   template <class Inner>
-    requires(!std::same_as<Inner, Layer> && std::is_invocable_r_v<Tensor<T>, const Inner&, const Tensor<T>&>)
+    requires(!std::same_as<Inner, Layer> && TensorFunction<Inner, T>)
   Layer(Inner inner) : held_(new Holding<Inner>(std::move(inner))) {}
 
   static void members(Layer& self, detail::Walker& visit) { self.held_->walk(visit); }
@@ -27,11 +31,16 @@ class Layer {
     return holding->inner;
   }
 
+  template <class Inner>
+  const Inner& as() const {
+    return const_cast<Layer&>(*this).as<Inner>();
+  }
+
  private:
   struct Held {
     virtual ~Held() = default;
     virtual void walk(detail::Walker& visit) = 0;
-    virtual Tensor<T> call(const Tensor<T>& x, const Tail<T>& tail) const = 0;
+    virtual Tensor<T> call(const Tensor<T>& x, const Tail<T>& tail) = 0;
   };
 
   template <class Inner>
@@ -44,8 +53,8 @@ class Layer {
       if constexpr (Module<Inner>) visit("", inner);
     }
 
-    Tensor<T> call(const Tensor<T>& x, const Tail<T>& tail) const override {
-      if constexpr (std::is_invocable_v<const Inner&, const Tensor<T>&, const Tail<T>&>) {
+    Tensor<T> call(const Tensor<T>& x, const Tail<T>& tail) override {
+      if constexpr (std::is_invocable_v<Inner&, const Tensor<T>&, const Tail<T>&>) {
         return inner(x, tail);
       } else {
         return apply_tail(inner(x), tail);
@@ -59,7 +68,7 @@ class Layer {
 /// Layers in a row, named by their positions: `Sequential<float> mlp{Linear<float>{4, 8}, ReLU{}, Dropout{0.1}}`.
 template <Real T = float>
 struct Sequential : MoveOnly {
-  std::vector<Layer<T>> layers;
+  std::vector<Layer<T>> layers;  ///< You may add more.
 
   template <class... Layers>
     requires((sizeof...(Layers) != 1 || !(std::same_as<Layers, Sequential> && ...)) &&
@@ -70,6 +79,7 @@ struct Sequential : MoveOnly {
 
   static void members(auto& self, auto&& visit) { visit("", self.layers); }
 
+  /// Passes `x` through each in turn.
   Tensor<T> operator()(Tensor<T> x) const {
     for (const Layer<T>& layer : layers) x = layer(x);
     return x;

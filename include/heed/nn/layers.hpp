@@ -7,8 +7,9 @@
 
 namespace heed::nn {
 
+/// How a `Linear` starts.
 struct LinearOptions {
-  bool bias = true;
+  bool bias = true;  ///< Whether there is one.
   /// Starts with normal weights of this deviation and no bias. Otherwise both are uniform within 1 / sqrt(in).
   std::optional<double> init_std{};
 };
@@ -23,6 +24,7 @@ struct Adapter {
 
   /// Lists the parts, as `members` does.
   virtual void parts(Visitor& visit) = 0;
+  /// What the layer gives, with its tail applied.
   virtual Tensor<T> operator()(const Linear<T>& base, const Tensor<T>& x, const Tail<T>& tail) const = 0;
 
   static void members(Adapter& self, Visitor& visit) { self.parts(visit); }
@@ -31,9 +33,9 @@ struct Adapter {
 /// y = x * weight^T + bias.
 template <Real T>
 struct Linear : MoveOnly {
-  Tensor<T> weight;  ///< [out, in]
-  Tensor<T> bias;    ///< [out], or none
-  std::shared_ptr<Adapter<T>> adapter;
+  Tensor<T> weight;                     ///< [out, in]
+  Tensor<T> bias;                       ///< [out], or none
+  std::shared_ptr<Adapter<T>> adapter;  ///< If there is one, it takes the calls.
 
   Linear(Index in, Index out, const LinearOptions& options = {}) {
     require(in > 0 && out > 0, "Linear: the sizes must be positive, got ", in, " and ", out);
@@ -48,8 +50,15 @@ struct Linear : MoveOnly {
     visit("", self.adapter);
   }
 
+  /// [..., in] to [..., out], with the tail fused.
   Tensor<T> operator()(const Tensor<T>& x, const Tail<T>& tail = {}) const {
     return adapter ? (*adapter)(*this, x, tail) : linear(x, weight, bias, tail);
+  }
+
+  /// The cross-entropy of this layer's results as logits. Without an adapter they never exist whole.
+  Loss<T> loss(const Tensor<T>& x, const Tensor<Index>& labels, const CrossEntropyOptions& options = {}) const {
+    return adapter ? cross_entropy((*this)(x), labels, options)
+                   : linear_cross_entropy(x, weight, bias, labels, options);
   }
 };
 
@@ -64,19 +73,20 @@ auto apply_together(const Tensor<T>& x, const Tail<T>& tail, const Linear<T>& fi
 
 }  // namespace detail
 
+/// What a `LayerNorm` has beside its width.
 struct LayerNormOptions {
-  double eps = 1e-5;
-  bool bias = true;
-  bool rms = false;  ///< Makes it an RMS norm, which subtracts no mean and has no bias.
+  double eps = 1e-5;  ///< Added to the variance.
+  bool bias = true;   ///< Whether there is one.
+  bool rms = false;   ///< Makes it an RMS norm, which subtracts no mean and has no bias.
 };
 
 /// Normalises the last dimension.
 template <Real T = float>
 struct LayerNorm : MoveOnly {
-  Tensor<T> weight;
-  Tensor<T> bias;
-  double eps;
-  bool rms;
+  Tensor<T> weight;  ///< [width]
+  Tensor<T> bias;    ///< [width], or none
+  double eps;        ///< Added to the variance.
+  bool rms;          ///< Whether it is an RMS norm.
 
   LayerNorm(Index width, const LayerNormOptions& options = {})
       : weight(init::constant<T>({width}, 1)),
@@ -89,6 +99,7 @@ struct LayerNorm : MoveOnly {
     visit("bias", self.bias);
   }
 
+  /// On [..., width].
   Tensor<T> operator()(const Tensor<T>& x) const {
     return rms ? rms_norm(x, weight, eps) : layer_norm(x, weight, bias, eps);
   }
@@ -102,8 +113,8 @@ struct RMSNorm : LayerNorm<T> {
 
 /// Dropout while training, and nothing after `eval`.
 struct Dropout {
-  double rate;
-  bool training = true;
+  double rate;           ///< The share of elements that become 0.
+  bool training = true;  ///< `train` and `eval` set it.
 
   Dropout(double probability = 0.5) : rate(probability) { detail::require_dropout_rate("Dropout", rate); }
 
@@ -112,32 +123,55 @@ struct Dropout {
   /// The rate that applies now, for an op that has dropout built in.
   double active_rate() const { return training ? rate : 0; }
 
+  /// On any shape.
   template <Real T>
   Tensor<T> operator()(const Tensor<T>& x) const {
     return dropout(x, active_rate());
   }
 };
 
+/// An activation as a layer, for a `Sequential`.
 template <Activation Kind>
 struct ActivationLayer {
+  /// On any shape.
   template <Real T>
   Tensor<T> operator()(const Tensor<T>& x) const {
     return apply_tail(x, {.activation = Kind});
   }
 };
 
+/// `relu` as a layer.
 using ReLU = ActivationLayer<Activation::relu>;
+/// `gelu` as a layer.
 using GELU = ActivationLayer<Activation::gelu>;
+/// `silu` as a layer.
 using SiLU = ActivationLayer<Activation::silu>;
+
+/// Of a `FeedForward`.
+struct FeedForwardOptions {
+  Activation activation = Activation::relu;  ///< Of the hidden values, or of the gate if there is one.
+  double dropout = 0;                        ///< On the hidden values.
+  bool gated = false;                        ///< As in SwiGLU.
+  LinearOptions linear{};                    ///< Of each projection.
+};
 
 /// down(dropout(activation(up(x)))), or with a gate, down(dropout(activation(gate(x)) * up(x))).
 template <Real T = float>
 struct FeedForward {
-  Linear<T> up;
-  Linear<T> down;
-  Activation activation = Activation::relu;
-  Dropout dropout{0};
-  std::optional<Linear<T>> gate{};
+  Linear<T> up;                   ///< To the hidden width.
+  Linear<T> down;                 ///< And back.
+  Activation activation;          ///< Of the gate, if there is one.
+  Dropout dropout;                ///< On the hidden values.
+  std::optional<Linear<T>> gate;  ///< Its result multiplies that of `up`.
+
+  /// From `width` to `hidden` values, and back.
+  FeedForward(Index width, Index hidden, const FeedForwardOptions& options = {})
+      : up(width, hidden, options.linear),
+        down(hidden, width, options.linear),
+        activation(options.activation),
+        dropout(options.dropout) {
+    if (options.gated) gate.emplace(width, hidden, options.linear);
+  }
 
   static void members(auto& self, auto&& visit) {
     visit("gate", self.gate);
@@ -146,6 +180,7 @@ struct FeedForward {
     visit("down", self.down);
   }
 
+  /// On [..., width]. The tail follows `down`.
   Tensor<T> operator()(const Tensor<T>& x, const Tail<T>& tail = {}) const {
     const Tail<T> inner{.activation = activation, .dropout = dropout.active_rate()};
     if (!gate) return down(up(x, inner), tail);

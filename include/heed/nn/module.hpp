@@ -27,6 +27,7 @@ class Walker;
 /// The type of `visit`, for a function that cannot be a template.
 using Visitor = detail::Walker;
 
+/// A type with `static void members(auto& self, auto&& visit)`, which calls `visit(name, part)` for each part.
 template <class M>
 concept Module = requires(std::remove_const_t<M>& module, detail::Walker& visit) { M::members(module, visit); };
 
@@ -117,10 +118,11 @@ void for_each_tensor(const M& module, Use use) {
   for_each_tensor(const_cast<M&>(module), [&](const std::string& name, const auto& tensor) { use(name, tensor); });
 }
 
+/// A part of a module, as `named_modules` gives it.
 template <class Kind>
 struct NamedModule {
-  std::string name;
-  Kind* module;
+  std::string name;  ///< Such as "layers.0.feed_forward.up".
+  Kind* module;      ///< The part itself.
 };
 
 /// The parts of a module that have just this type, as in `named_modules<Linear<float>>(model)`.
@@ -136,10 +138,11 @@ auto named_modules(M& module) {
   return found;
 }
 
+/// A weight, as `named_parameters` gives it.
 template <Real T>
 struct NamedTensor {
-  std::string name;
-  Tensor<T> tensor;
+  std::string name;                    ///< Such as "layers.0.feed_forward.up.weight".
+  Tensor<T> tensor;                    ///< A handle of the weight itself.
   std::vector<std::string> aliases{};  ///< Its other names, if it is tied.
 };
 
@@ -159,6 +162,7 @@ std::vector<NamedTensor<T>> named_parameters(const M& module) {
   return found;
 }
 
+/// The same without the names, for an optimiser.
 template <Real T = float, Module M>
 std::vector<Tensor<T>> parameters(const M& module) {
   std::vector<Tensor<T>> tensors;

@@ -8,7 +8,7 @@ namespace heed::nn {
 template <Real T>
 struct Packed {
   Tensor<T> tokens{};  ///< [real tokens, width]
-  Padding padding{};
+  Padding padding{};   ///< Where they came from.
 
   /// From [batch, length, width].
   static Packed of(const char* op, const Tensor<T>& padded, const Padding& padding) {
@@ -17,7 +17,9 @@ struct Packed {
     return {fitted.pack(padded), fitted};
   }
 
+  /// Other vectors for the same tokens.
   Packed with(Tensor<T> others) const { return {std::move(others), padding}; }
+  /// Back to [batch, length, width], with zeros for the padding.
   Tensor<T> unpack() const { return padding.unpack(tokens); }
 };
 

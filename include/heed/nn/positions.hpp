@@ -43,8 +43,9 @@ Tensor<T> alibi(Index heads, Index reach) {
   return -slopes * abs(arange(-reach, reach + 1).to<T>());
 }
 
+/// How a `RelativePositionBias` groups distances.
 struct RelativePositionBiasOptions {
-  Index buckets = 32;
+  Index buckets = 32;        ///< In both directions together.
   Index max_distance = 128;  ///< All greater distances share a bucket.
   bool causal = false;       ///< Spends no buckets on later keys.
 };
@@ -52,8 +53,8 @@ struct RelativePositionBiasOptions {
 /// T5's learned bias for each head and bucket of distances. Near ones have their own, and far ones share.
 template <Real T = float>
 struct RelativePositionBias {
-  Embedding<T> table;  ///< [buckets, heads]
-  RelativePositionBiasOptions options;
+  Embedding<T> table;                   ///< [buckets, heads]
+  RelativePositionBiasOptions options;  ///< As they were given.
 
   RelativePositionBias(Index heads, const RelativePositionBiasOptions& given = {})
       : table(given.buckets, heads, {.init_std = 0.02}), options(given) {
@@ -84,21 +85,22 @@ struct RelativePositionBias {
   }
 };
 
+/// How `DisentangledPositions` groups distances, and which terms it adds.
 struct DisentangledOptions {
-  Index max_distance = 512;
-  Index buckets = 0;  ///< Each way. Far distances then share rows; with 0 each has its own.
-  bool content_to_position = true;
-  bool position_to_content = true;
-  double dropout = 0;
+  Index max_distance = 512;         ///< All greater distances share a row.
+  Index buckets = 0;                ///< Each way. Far distances then share rows; with 0 each has its own.
+  bool content_to_position = true;  ///< Queries meet the distances' keys.
+  bool position_to_content = true;  ///< Keys meet the distances' queries.
+  double dropout = 0;               ///< On the distances' vectors.
 };
 
 /// DeBERTa's vectors for distances. Queries meet their keys, and keys their queries, which adds to the scores.
 template <Real T = float>
 struct DisentangledPositions {
-  DisentangledOptions options;
-  Embedding<T> table;  ///< [2 span, width]
-  std::optional<LayerNorm<T>> norm{};
-  Dropout dropout;
+  DisentangledOptions options;         ///< As they were given.
+  Embedding<T> table;                  ///< [2 span, width]
+  std::optional<LayerNorm<T>> norm{};  ///< Of the vectors.
+  Dropout dropout;                     ///< On the vectors.
 
   DisentangledPositions(Index width, const DisentangledOptions& given = {})
       : options(given), table(2 * span(), width, {.init_std = 0.02}), dropout(given.dropout) {
@@ -135,20 +137,20 @@ struct DisentangledPositions {
 /// What the layers of a stack get to know about positions in one call.
 template <Real T>
 struct PositionSignals {
-  Tensor<T> rotation{};           ///< For the packed tokens.
-  Tensor<T> distance_bias{};      ///< As in `AttentionOptions`.
-  Tensor<T> distance_vectors{};   ///< [rows, width]: those of disentangled attention that this call needs.
-  Tensor<Index> distance_rows{};  ///< [batch, queries, keys]: the row of each pair.
-  DisentangledOptions disentangled{};
+  Tensor<T> rotation{};                ///< For the packed tokens.
+  Tensor<T> distance_bias{};           ///< As in `AttentionOptions`.
+  Tensor<T> distance_vectors{};        ///< [rows, width]: those of disentangled attention that this call needs.
+  Tensor<Index> distance_rows{};       ///< [batch, queries, keys]: the row of each pair.
+  DisentangledOptions disentangled{};  ///< Which terms those vectors add.
 };
 
 /// The position schemes of a stack's self-attention. Set any of them: `encoder.positions.rotary = nn::Rotary(64)`.
 template <Real T = float>
 struct RelativePositions {
-  std::optional<Rotary> rotary{};
-  Index alibi_heads = 0;  ///< Turns ALiBi on.
-  std::optional<RelativePositionBias<T>> bias{};
-  std::optional<DisentangledPositions<T>> disentangled{};
+  std::optional<Rotary> rotary{};                          ///< As in Llama.
+  Index alibi_heads = 0;                                   ///< Turns ALiBi on.
+  std::optional<RelativePositionBias<T>> bias{};           ///< As in T5.
+  std::optional<DisentangledPositions<T>> disentangled{};  ///< As in DeBERTa.
 
   static void members(auto& self, auto&& visit) {
     visit("bias", self.bias);

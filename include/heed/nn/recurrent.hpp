@@ -7,18 +7,19 @@
 
 namespace heed::nn {
 
+/// What a `GRU` or an `LSTM` has beside its widths.
 struct RecurrentOptions {
-  Index layers = 1;
-  bool bidirectional = false;
-  double dropout = 0;  ///< Between layers.
-  bool bias = true;
+  Index layers = 1;            ///< How many there are.
+  bool bidirectional = false;  ///< Each layer also runs backwards.
+  double dropout = 0;          ///< Between layers.
+  bool bias = true;            ///< Whether the projections have one.
 };
 
 /// Each is [layers * directions, batch, hidden], as in PyTorch. One that is left out is zeros.
 template <Real T = float>
 struct RecurrentState {
-  Tensor<T> hidden{};
-  Tensor<T> cell{};  ///< Only an LSTM has one.
+  Tensor<T> hidden{};  ///< Each pass's last output.
+  Tensor<T> cell{};    ///< Only an LSTM has one.
 
   /// The same values outside the graph, to carry into the next batch.
   RecurrentState detach() const {
@@ -33,24 +34,27 @@ struct RecurrentState {
   }
 };
 
+/// What a `GRU` or an `LSTM` takes beside its input.
 template <Real T>
 struct RecurrentInputs {
   Padding padding{};  ///< Each row runs over its real tokens alone, in both directions. Padding comes out as zeros.
-  RecurrentState<T> state{};
+  RecurrentState<T> state{};  ///< To start from.
 };
 
+/// What a `GRU` or an `LSTM` gives.
 template <Real T>
 struct RecurrentResult {
-  Tensor<T> output;  ///< [batch, length, directions * hidden]
-  RecurrentState<T> state;
+  Tensor<T> output;         ///< [batch, length, directions * hidden]
+  RecurrentState<T> state;  ///< After each row's last real token.
 };
 
+/// Layers of a recurrent cell, as in PyTorch. Use it as `GRU` or `LSTM`.
 template <Real T, class Cell>
 struct Recurrent : MoveOnly {
   /// One layer in one direction: PyTorch's `ih` and `hh` weights.
   struct Pass {
-    Linear<T> input;
-    Linear<T> state;
+    Linear<T> input;  ///< From the input to the gates.
+    Linear<T> state;  ///< From the hidden state to the gates.
 
     static void members(auto& self, auto&& visit) {
       visit("input", self.input);
@@ -59,7 +63,7 @@ struct Recurrent : MoveOnly {
   };
 
   std::vector<Pass> passes;  ///< Layer by layer, forwards and then backwards.
-  Dropout dropout;
+  Dropout dropout;           ///< Between layers.
 
   Recurrent(Index width, Index hidden, const RecurrentOptions& options = {})
       : dropout(options.dropout), hidden_(hidden), directions_(options.bidirectional ? 2 : 1) {
@@ -82,6 +86,7 @@ struct Recurrent : MoveOnly {
     visit("dropout", self.dropout);
   }
 
+  /// On [batch, length, width].
   RecurrentResult<T> operator()(const Tensor<T>& input, const RecurrentInputs<T>& inputs = {}) const {
     Packed<T> x = Packed<T>::of("Recurrent", input, inputs.padding);
     const Tensor<T> initial = joined(inputs.state, input.size(0));
@@ -98,6 +103,7 @@ struct Recurrent : MoveOnly {
                     pass.input.weight.size(0) == Cell::gates * hidden_,
                 "Recurrent: the weights do not fit a hidden size of ", hidden_, ", got ", pass.input.weight.shape(),
                 " and ", pass.state.weight.shape());
+        require(!pass.state.adapter, "Recurrent: the state's projection is fused, so it must have no adapter");
         const Tensor<T> states = detail::recur<Cell>(pass.input(index_select(tokens, 0, order.tokens)),
                                                      index_select(initial[std::ssize(finals)], 0, order.sequences),
                                                      pass.state.weight, pass.state.bias, order.running);
@@ -135,6 +141,7 @@ struct Recurrent : MoveOnly {
 template <Real T = float>
 using GRU = Recurrent<T, kernels::GruCell>;
 
+/// The same, with a `cell` in its state.
 template <Real T = float>
 using LSTM = Recurrent<T, kernels::LstmCell>;
 

@@ -9,32 +9,34 @@ namespace heed::nn {
 /// `allowed` and `bias` are as in `AttentionOptions`.
 template <Real T>
 struct EncoderInputs {
-  Padding padding{};
-  bool causal = false;  ///< Makes an encoder a decoder-only model.
-  Tensor<bool> allowed{};
-  Tensor<T> bias{};
+  Padding padding{};                  ///< Which tokens are real.
+  bool causal = false;                ///< Makes an encoder a decoder-only model.
+  Tensor<bool> allowed{};             ///< True where a query may see a key.
+  Tensor<T> bias{};                   ///< Added to the scores.
   KeyValueCache<T>* cache = nullptr;  ///< With one, the input continues what came before.
 };
 
+/// What a decoder takes beside its input and the memory.
 template <Real T>
 struct DecoderInputs {
-  Padding padding{};
-  Padding memory_padding{};
-  bool causal = true;
-  Tensor<bool> allowed{};
-  Tensor<T> bias{};
-  Tensor<bool> memory_allowed{};
+  Padding padding{};                  ///< Which tokens are real.
+  Padding memory_padding{};           ///< Which tokens of the memory are real.
+  bool causal = true;                 ///< No query sees a later key.
+  Tensor<bool> allowed{};             ///< True where a query may see a key.
+  Tensor<T> bias{};                   ///< Added to the scores of self-attention.
+  Tensor<bool> memory_allowed{};      ///< True where a query may see a token of the memory.
   KeyValueCache<T>* cache = nullptr;  ///< With one, the input continues what came before, and the memory is read once.
 };
 
+/// What a `Transformer` takes beside the source and the target.
 template <Real T>
 struct TransformerInputs {
-  Padding source_padding{};
-  Padding target_padding{};
-  bool causal = true;  ///< In the decoder.
-  Tensor<bool> source_allowed{};
-  Tensor<bool> target_allowed{};
-  Tensor<bool> memory_allowed{};
+  Padding source_padding{};       ///< Which tokens of the source are real.
+  Padding target_padding{};       ///< And of the target.
+  bool causal = true;             ///< In the decoder.
+  Tensor<bool> source_allowed{};  ///< True where a query of the encoder may see a key.
+  Tensor<bool> target_allowed{};  ///< And of the decoder.
+  Tensor<bool> memory_allowed{};  ///< True where a query may see a token of the memory.
 };
 
 namespace detail {
@@ -58,10 +60,12 @@ struct Stack : MoveOnly {
   Packed<T> forward(Packed<T> x, BlockContext<T> context, KeyValueCache<T>* cache = nullptr) const;
 
  private:
+  Packed<T> run_layers(Packed<T> x, BlockContext<T> context, KeyValueCache<T>* cache) const;
+
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
-// These two stand outside the class, so that they are not inline and `heed::compiled` can build them once.
+// These stand outside the class, so that they are not inline and `heed::compiled` can build them once.
 
 template <Real T, class Layer>
 Stack<T, Layer>::Stack(Index count, const TransformerOptions& options) : recompute(options.recompute) {
@@ -73,6 +77,12 @@ Stack<T, Layer>::Stack(Index count, const TransformerOptions& options) : recompu
 template <Real T, class Layer>
 Packed<T> Stack<T, Layer>::forward(Packed<T> x, BlockContext<T> context, KeyValueCache<T>* cache) const {
   require(cache == nullptr || context.weights == nullptr, "Transformer: attention weights cannot be had with a cache");
+  const auto run = [&] { return run_layers(std::move(x), std::move(context), cache); };
+  return cache ? cache->all_or_nothing(run) : run();
+}
+
+template <Real T, class Layer>
+Packed<T> Stack<T, Layer>::run_layers(Packed<T> x, BlockContext<T> context, KeyValueCache<T>* cache) const {
   context.self.positions = positions(x.padding, cache ? cache->lengths() : std::vector<Index>());
   Tensor<Index> kept = std::exchange(context.kept, {});
   for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -91,12 +101,17 @@ Packed<T> Stack<T, Layer>::forward(Packed<T> x, BlockContext<T> context, KeyValu
   return norm ? x.with((*norm)(x.tokens)) : x;
 }
 
+/// A stack's or a lone layer's result, unpacked.
+template <class Body, class T>
+Tensor<T> run(const Body& body, const Packed<T>& x, const BlockContext<T>& context, KeyValueCache<T>* cache) {
+  const auto unpacked = [&] { return body.forward(x, context, cache).unpack(); };
+  return cache ? cache->all_or_nothing(unpacked) : unpacked();
+}
+
 template <class Body, class T>
 Tensor<T> encode(const char* op, const Body& body, const Tensor<T>& x, const EncoderInputs<T>& inputs) {
-  return body
-      .forward(Packed<T>::of(op, x, inputs.padding),
-               {.self = {.causal = inputs.causal, .allowed = inputs.allowed, .bias = inputs.bias}}, inputs.cache)
-      .unpack();
+  return run(body, Packed<T>::of(op, x, inputs.padding),
+             {.self = {.causal = inputs.causal, .allowed = inputs.allowed, .bias = inputs.bias}}, inputs.cache);
 }
 
 template <class Body, class T>
@@ -106,24 +121,28 @@ Tensor<T> decode(const char* op, const Body& body, const Tensor<T>& x, const Ten
   const BlockContext<T> context{{.causal = inputs.causal, .allowed = inputs.allowed, .bias = inputs.bias},
                                 memory_is_cached ? Packed<T>() : Packed<T>::of(op, memory, inputs.memory_padding),
                                 {.allowed = inputs.memory_allowed}};
-  return body.forward(Packed<T>::of(op, x, inputs.padding), context, inputs.cache).unpack();
+  return run(body, Packed<T>::of(op, x, inputs.padding), context, inputs.cache);
 }
 
 }  // namespace detail
 
+/// One block with self-attention and a feed-forward.
 template <Real T = float>
 struct TransformerEncoderLayer : Block<T> {
   TransformerEncoderLayer(const TransformerOptions& options) : Block<T>(options, false) {}
 
+  /// On [batch, length, width].
   Tensor<T> operator()(const Tensor<T>& x, const EncoderInputs<T>& inputs = {}) const {
     return detail::encode("TransformerEncoderLayer", *this, x, inputs);
   }
 };
 
+/// One block with cross-attention too.
 template <Real T = float>
 struct TransformerDecoderLayer : Block<T> {
   TransformerDecoderLayer(const TransformerOptions& options) : Block<T>(options, true) {}
 
+  /// Both are [batch, a length, width].
   Tensor<T> operator()(const Tensor<T>& x, const Tensor<T>& memory, const DecoderInputs<T>& inputs = {}) const {
     return detail::decode("TransformerDecoderLayer", *this, x, memory, inputs);
   }
@@ -137,6 +156,7 @@ template <Real T = float>
 struct TransformerEncoder : detail::Stack<T, TransformerEncoderLayer<T>> {
   TransformerEncoder(const TransformerOptions& options) : TransformerEncoder::Stack(options.encoder_layers, options) {}
 
+  /// On [batch, length, width].
   Tensor<T> operator()(const Tensor<T>& x, const EncoderInputs<T>& inputs = {}) const {
     return detail::encode("TransformerEncoder", *this, x, inputs);
   }
@@ -147,6 +167,7 @@ template <Real T = float>
 struct TransformerDecoder : detail::Stack<T, TransformerDecoderLayer<T>> {
   TransformerDecoder(const TransformerOptions& options) : TransformerDecoder::Stack(options.decoder_layers, options) {}
 
+  /// Both are [batch, a length, width].
   Tensor<T> operator()(const Tensor<T>& x, const Tensor<T>& memory, const DecoderInputs<T>& inputs = {}) const {
     return detail::decode("TransformerDecoder", *this, x, memory, inputs);
   }
@@ -155,8 +176,8 @@ struct TransformerDecoder : detail::Stack<T, TransformerDecoderLayer<T>> {
 /// An encoder and a decoder. As in PyTorch, embeddings and the head are not part of it.
 template <Real T = float>
 struct Transformer {
-  TransformerEncoder<T> encoder;
-  TransformerDecoder<T> decoder;
+  TransformerEncoder<T> encoder;  ///< It turns the source into the memory.
+  TransformerDecoder<T> decoder;  ///< It reads the target and the memory.
 
   Transformer(const TransformerOptions& options) : encoder(options), decoder(options) {}
 
@@ -165,6 +186,7 @@ struct Transformer {
     visit("decoder", self.decoder);
   }
 
+  /// Both are [batch, a length, width]. The result has the target's shape.
   Tensor<T> operator()(const Tensor<T>& source, const Tensor<T>& target,
                        const TransformerInputs<T>& inputs = {}) const {
     const Packed<T> memory = encoder.forward(Packed<T>::of("Transformer", source, inputs.source_padding),

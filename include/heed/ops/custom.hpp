@@ -36,4 +36,12 @@ Tensor<T> custom_op(const char* name, const std::vector<Tensor<T>>& inputs,
   });
 }
 
+/// The same for one input, whose gradient `backward(grad)` gives.
+template <Real T>
+Tensor<T> custom_op(const char* name, const Tensor<T>& input, std::type_identity_t<FunctionRef<Tensor<T>()>> forward,
+                    std::type_identity_t<std::function<Tensor<T>(const Tensor<T>&)>> backward) {
+  return custom_op<T>(name, std::vector{input}, forward,
+                      [one = std::move(backward)](const Tensor<T>& grad) { return std::vector{one(grad)}; });
+}
+
 }  // namespace heed

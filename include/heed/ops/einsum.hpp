@@ -128,8 +128,11 @@ Labelled<T> contract(Labelled<T> a, Labelled<T> b, const std::string& wanted) {
   };
   const Tensor<T> left = matrices(a, rows, inner);
   const Tensor<T> right = matrices(b, inner, columns);
-  return {(inner.empty() ? left * right : matmul(left, right)).reshape(sizes(batch + rows + columns)),
-          batch + rows + columns};
+  const bool are_dots = left.size(1) == 1 && right.size(2) == 1;
+  const Tensor<T> product = inner.empty() ? left * right
+                            : are_dots    ? sum(left.squeeze(1) * right.squeeze(2), 1)
+                                          : matmul(left, right);
+  return {product.reshape(sizes(batch + rows + columns)), batch + rows + columns};
 }
 
 }  // namespace detail

@@ -6,17 +6,20 @@
 
 namespace heed {
 
+/// How `gradcheck` takes differences, and what it lets pass.
 struct GradcheckOptions {
-  double step = 1e-6;
-  double rtol = 1e-5;
-  double atol = 1e-7;
+  double step = 1e-6;  ///< To each side.
+  double rtol = 1e-5;  ///< A share of the expected value.
+  double atol = 1e-7;  ///< Added to that.
 };
 
 /// True if the gradients agreed. Otherwise it says where they first did not.
 struct GradcheckResult {
-  std::string mismatch{};
+  std::string mismatch{};  ///< Empty if there was none.
 
+  /// Whether the gradients agreed.
   explicit operator bool() const { return mismatch.empty(); }
+  /// Prints the verdict.
   friend std::ostream& operator<<(std::ostream& out, const GradcheckResult& result) {
     return out << (result ? "gradients agree" : result.mismatch);
   }

@@ -39,8 +39,9 @@ Tensor<T> select_rows(const char* op, const Tensor<T>& source, Index dim, const 
 }
 
 /// Calls `use(i, position)` for each element i of `index`, with the row-major position in `shape` that it names.
+/// With `in_order`, the elements that may name one position come on one thread, first to last.
 template <class Use>
-void for_positions(const char* op, const Shape& shape, Index dim, const Tensor<Index>& index, Use use) {
+void for_positions(const char* op, const Shape& shape, Index dim, const Tensor<Index>& index, bool in_order, Use use) {
   bool fits = index.dim() == shape.rank();
   for (Index other = 0; fits && other < shape.rank(); ++other)
     fits = other == dim || index.shape()[other] <= shape[other];
@@ -48,7 +49,8 @@ void for_positions(const char* op, const Shape& shape, Index dim, const Tensor<I
   const Tensor<Index> indices = index.contiguous();
   const Shape strides = contiguous_strides(shape);
   const kernels::Layout others(index.shape(), index.shape(), strides.with(dim, 0));
-  parallel_for(index.numel(), elements_per_task, [&, in = indices.data()](Index begin, Index end) {
+  const Index grain = round_up(elements_per_task, in_order ? std::max<Index>(index.shape().numel(dim), 1) : 1);
+  parallel_for(index.numel(), grain, [&, in = indices.data()](Index begin, Index end) {
     others.for_runs(begin, end - begin,
                     [=, step = strides[dim], size = shape[dim]](Index offset, Index stride, Index done, Index length) {
 #pragma GCC unroll 4
@@ -60,11 +62,15 @@ void for_positions(const char* op, const Shape& shape, Index dim, const Tensor<I
   });
 }
 
-inline Tensor<Index> flat_positions(const char* op, const Shape& shape, Index dim, const Tensor<Index>& index) {
-  Tensor<Index> positions = empty<Index>({index.numel()});
-  for_positions(op, shape, dim, index,
-                [out = positions.mutable_data()](Index i, Index position) { out[i] = position; });
-  return positions;
+template <class T>
+void add_at(const char* op, Tensor<T>& total, Index dim, const Tensor<Index>& index, const Tensor<T>& source) {
+  const Tensor<T> values = source.contiguous();
+  for_positions(op, total.shape(), dim, index, true,
+                [in = values.data(), out = total.mutable_data()](Index i, Index position) { out[position] += in[i]; });
+}
+
+inline void require_source(const char* op, const Shape& source, const Shape& index) {
+  require(source == index, op, ": source and index must have one shape, got ", source, " and ", index);
 }
 
 }  // namespace detail
@@ -117,45 +123,52 @@ Tensor<T> gather(const Tensor<T>& input, Index dim, const Tensor<Index>& index) 
   dim = input.shape().dimension("gather", dim);
   const Tensor<T> x = input.contiguous();
   Tensor<T> y = empty<T>(index.shape());
-  detail::for_positions("gather", x.shape(), dim, index,
+  detail::for_positions("gather", x.shape(), dim, index, false,
                         [in = x.data(), out = y.mutable_data()](Index i, Index position) { out[i] = in[position]; });
   return detail::record("gather", y, std::tie(x), [dim, index = detail::Saved(index)](auto grad, auto& dx) {
-    auto total = dx.total().flatten();
-    detail::add_rows(total, 0, detail::flat_positions("gather", dx.shape(), dim, *index), grad);
+    detail::add_at("gather", dx.total(), dim, *index, grad);
   });
 }
 
 /// `x`, with `source` added at the places that `gather` would read.
 template <Number T>
 Tensor<T> scatter_add(const Tensor<T>& x, Index dim, const Tensor<Index>& index, const Tensor<T>& source) {
-  require(source.shape() == index.shape(), "scatter_add: source and index must have one shape, got ", source.shape(),
-          " and ", index.shape());
-  const auto positions =
-      detail::flat_positions("scatter_add", x.shape(), x.shape().dimension("scatter_add", dim), index);
-  return index_add(x.flatten(), 0, positions, source.flatten()).reshape(x.shape());
+  detail::require_source("scatter_add", source.shape(), index.shape());
+  dim = x.shape().dimension("scatter_add", dim);
+  Tensor<T> y = detail::copy_of(x);
+  detail::add_at("scatter_add", y, dim, index, source.detach());
+  return detail::record("scatter_add", y, std::tie(x, source),
+                        [dim, index = detail::Saved(index)](auto grad, auto& dx, auto& dsource) {
+                          if (dsource) dsource += gather(grad, dim, *index);
+                          dx += std::move(grad);
+                        });
 }
 
 /// `x`, with `source` written at the places that `gather` would read. The last write to a place stays.
 template <class T>
 Tensor<T> scatter(const Tensor<T>& x, Index dim, const Tensor<Index>& index, const Tensor<T>& source) {
-  require(source.shape() == index.shape(), "scatter: source and index must have one shape, got ", source.shape(),
-          " and ", index.shape());
-  const auto positions = detail::flat_positions("scatter", x.shape(), x.shape().dimension("scatter", dim), index);
+  detail::require_source("scatter", source.shape(), index.shape());
+  dim = x.shape().dimension("scatter", dim);
   const Tensor<T> values = source.contiguous();
   Tensor<T> y = detail::copy_of(x);
-  T* const out = y.mutable_data();
-  const T* value = values.data();
-  for (const Index position : positions.span()) out[position] = *value++;
-  return detail::record("scatter", y, std::tie(x, values), [positions](auto grad, auto& dx, auto& dvalues) {
-    // Going backwards, the write that stayed takes a place's gradient and leaves 0 for the others.
-    auto rest = detail::copy_of(grad);
-    auto taken = empty<T>({positions.numel()});
-    T* const from = rest.mutable_data();
-    T* const to = taken.mutable_data();
-    for (Index i = positions.numel() - 1; i >= 0; --i) to[i] = std::exchange(from[positions.data()[i]], T{});
-    if (dvalues) dvalues += taken.reshape(dvalues.shape());
-    dx += std::move(rest);
-  });
+  detail::for_positions(
+      "scatter", x.shape(), dim, index, true,
+      [in = values.data(), out = y.mutable_data()](Index i, Index position) { out[position] = in[i]; });
+  return detail::record(
+      "scatter", y, std::tie(x, values), [dim, index = detail::Saved(index)](auto grad, auto& dx, auto& dvalues) {
+        // Each write to a place takes its gradient from the one before, so the last keeps it.
+        Tensor<T> rest = detail::copy_of(grad);
+        Tensor<T> taken = empty<T>(index->shape());
+        Tensor<Index> holders = full<Index>(grad.shape(), -1);
+        detail::for_positions("scatter", grad.shape(), dim, *index, true,
+                              [from = rest.mutable_data(), to = taken.mutable_data(), last = holders.mutable_data()](
+                                  Index i, Index position) {
+                                const Index earlier = std::exchange(last[position], i);
+                                to[i] = std::exchange(*(earlier < 0 ? from + position : to + earlier), T{});
+                              });
+        dvalues += std::move(taken);
+        dx += std::move(rest);
+      });
 }
 
 }  // namespace heed

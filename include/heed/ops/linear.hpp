@@ -12,9 +12,9 @@ namespace heed {
 /// What `linear` takes beside its input.
 template <Real T>
 struct Projection {
-  Tensor<T> weight;
-  Tensor<T> bias{};
-  Tail<T> tail{};
+  Tensor<T> weight;  ///< [out, in]
+  Tensor<T> bias{};  ///< [out], or none
+  Tail<T> tail{};    ///< What follows the product.
 };
 
 namespace detail {

@@ -11,12 +11,13 @@ namespace heed {
 /// A loss as a sum and the count of its terms, so that batches of unequal size add up with the right weights.
 template <Real T>
 struct Loss {
-  Tensor<T> sum{};
-  Index count = 1;
+  Tensor<T> sum{};                 ///< Of one element. Gradients flow through it.
+  Index count = 1;                 ///< Such as the labels that were scored.
   std::optional<Index> correct{};  ///< For a classifier, how many of the labels had the largest logit.
 
   /// With nothing counted the mean is 0, where PyTorch gives NaN.
   Tensor<T> mean() const { return sum / std::max<Index>(count, 1); }
+  /// The mean, as a number.
   T item() const { return mean().item(); }
   /// Backward from the mean.
   void backward(const BackwardOptions& options = {}) const { mean().backward(options); }
@@ -26,14 +27,24 @@ struct Loss {
     return {a.sum + b.sum, a.count + b.count,
             a.correct && b.correct ? std::optional(*a.correct + *b.correct) : std::nullopt};
   }
+
+  /// Adds a penalty of one element to the mean.
+  friend Loss operator+(const Loss& loss, const Tensor<T>& penalty) {
+    require(penalty.numel() == 1, "Loss: a penalty must have one element, got shape ", penalty.shape());
+    return {loss.sum + penalty.reshape({}) * loss.count, loss.count, loss.correct};
+  }
+
+  /// Prints the mean.
+  friend std::ostream& operator<<(std::ostream& out, const Loss& loss) { return out << loss.item(); }
 };
 
 /// The label of a position that is not scored.
 inline constexpr Index ignored_label = -100;
 
+/// As in PyTorch.
 struct CrossEntropyOptions {
-  Index ignore_index = ignored_label;
-  double label_smoothing = 0;
+  Index ignore_index = ignored_label;  ///< A label that is not scored.
+  double label_smoothing = 0;          ///< The share of each label that is spread over all classes.
 };
 
 namespace detail {
@@ -63,12 +74,14 @@ struct ScoredRows {
   Index count() const { return std::ssize(rows); }
 };
 
-/// Each row's loss, and how many rows have their label on top.
+/// A loss whose `sum` is still a term for each label.
 template <class T>
-std::pair<Tensor<T>, Index> row_losses(const Tensor<T>& input, ScoredRows scored, double label_smoothing) {
+Loss<T> label_losses(const Tensor<T>& input, const Tensor<Index>& labels, const CrossEntropyOptions& options) {
+  ScoredRows scored("cross_entropy", input.shape(), input.dim() > 0 ? input.size(-1) : 0, labels, options);
+  const Index count = scored.count();
   const Tensor<T> logits = input.contiguous();
-  const auto score = [scored = std::move(scored), smoothing = static_cast<T>(label_smoothing)](const Tensor<T>& x,
-                                                                                               auto use) {
+  const auto score = [scored = std::move(scored), smoothing = static_cast<T>(options.label_smoothing)](
+                         const Tensor<T>& x, auto use) {
     const kernels::Matrix<const T> matrix = rows_of(x);
     parallel_for(scored.count(), grain_for(matrix.columns), [&](Index begin, Index end) {
       for (std::size_t i = to_size(begin); i < to_size(end); ++i) {
@@ -94,7 +107,7 @@ std::pair<Tensor<T>, Index> row_losses(const Tensor<T>& input, ScoredRows scored
           [in = weights.data(), out = gradients.mutable_data()](Index row, auto kernel) { kernel(in[row], out); });
     dlogits += std::move(gradients);
   });
-  return {losses, correct};
+  return {losses, count, correct};
 }
 
 }  // namespace detail
@@ -104,26 +117,14 @@ std::pair<Tensor<T>, Index> row_losses(const Tensor<T>& input, ScoredRows scored
 template <Real T>
 Tensor<T> cross_entropy_per_label(const Tensor<T>& logits, const Tensor<Index>& labels,
                                   const CrossEntropyOptions& options = {}) {
-  const detail::ScoredRows scored("cross_entropy", logits.shape(), logits.dim() > 0 ? logits.size(-1) : 0, labels,
-                                  options);
-  return detail::row_losses(logits, scored, options.label_smoothing).first;
+  return detail::label_losses(logits, labels, options).sum;
 }
 
 /// The same, summed and counted over the labels that are not ignored.
 template <Real T>
 Loss<T> cross_entropy(const Tensor<T>& logits, const Tensor<Index>& labels, const CrossEntropyOptions& options = {}) {
-  const detail::ScoredRows scored("cross_entropy", logits.shape(), logits.dim() > 0 ? logits.size(-1) : 0, labels,
-                                  options);
-  const auto [losses, correct] = detail::row_losses(logits, scored, options.label_smoothing);
-  return {sum(losses), scored.count(), correct};
-}
-
-/// The cross-entropy of sigmoid(logits) for each element, with targets from 0 to 1 of the same shape.
-template <Real T>
-Loss<T> binary_cross_entropy_with_logits(const Tensor<T>& logits, const Tensor<T>& targets) {
-  require(logits.shape() == targets.shape(), "binary_cross_entropy_with_logits: the shapes must agree, got ",
-          logits.shape(), " and ", targets.shape());
-  return {sum(softplus(logits) - logits * targets), logits.numel()};
+  const auto [losses, count, correct] = detail::label_losses(logits, labels, options);
+  return {sum(losses), count, correct};
 }
 
 /// How far the softmax of each row of logits [..., classes] is from a teacher's, with both divided by a temperature:
@@ -137,14 +138,6 @@ Loss<T> distillation_loss(const Tensor<T>& logits, const Tensor<T>& teacher_logi
   const Tensor<T> taught = log_softmax(teacher_logits.detach() / temperature);
   return {sum(exp(taught) * (taught - log_softmax(logits / temperature))) * (temperature * temperature),
           logits.shape().numel(0, logits.dim() - 1)};
-}
-
-/// The squared error of each element. The shapes must agree: broadcasting here is nearly always a mistake.
-template <Real T>
-Loss<T> mse_loss(const Tensor<T>& prediction, const Tensor<T>& target) {
-  require(prediction.shape() == target.shape(), "mse_loss: the shapes must agree, got ", prediction.shape(), " and ",
-          target.shape());
-  return {sum(square(prediction - target)), prediction.numel()};
 }
 
 }  // namespace heed

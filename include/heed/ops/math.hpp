@@ -24,6 +24,12 @@ Tensor<T> pointwise_from_result(const char* op, const Tensor<T>& x, Value value,
   });
 }
 
+/// An op that is flat between its jumps.
+template <class T, class Value>
+Tensor<T> stepwise(const char* op, const Tensor<T>& x, Value value) {
+  return record(op, map(op, value, x), std::tie(x), [](auto /*grad*/, auto& dx) { dx.total(); });
+}
+
 /// The one of two that `Op` picks. A tie shares the gradient.
 template <class Op, class T>
 Tensor<T> extreme(const char* op, const Tensor<T>& a, const Tensor<T>& b) {
@@ -40,6 +46,7 @@ Tensor<T> extreme(const char* op, const Tensor<T>& a, const Tensor<T>& b) {
 
 }  // namespace detail
 
+/// e to the power of each element.
 template <Real T>
 Tensor<T> exp(const Tensor<T>& x) {
   return detail::pointwise_from_result("exp", x, [](auto v) { return kernels::exp(v); }, [](auto y) { return y; });
@@ -51,6 +58,7 @@ Tensor<T> log(const Tensor<T>& x) {
   return detail::pointwise("log", x, [](auto v) { return kernels::log(v); }, [](auto v) { return 1 / v; });
 }
 
+/// The square root.
 template <Real T>
 Tensor<T> sqrt(const Tensor<T>& x) {
   return detail::pointwise_from_result(
@@ -64,22 +72,26 @@ Tensor<T> rsqrt(const Tensor<T>& x) {
       "rsqrt", x, [](auto v) { return 1 / kernels::sqrt(v); }, [](auto y) { return -y * y * y / 2; });
 }
 
+/// The sine, of radians.
 template <Real T>
 Tensor<T> sin(const Tensor<T>& x) {
   return detail::pointwise("sin", x, [](auto v) { return kernels::sin(v); }, [](auto v) { return kernels::cos(v); });
 }
 
+/// The cosine, of radians.
 template <Real T>
 Tensor<T> cos(const Tensor<T>& x) {
   return detail::pointwise("cos", x, [](auto v) { return kernels::cos(v); }, [](auto v) { return -kernels::sin(v); });
 }
 
+/// The hyperbolic tangent.
 template <Real T>
 Tensor<T> tanh(const Tensor<T>& x) {
   return detail::pointwise_from_result(
       "tanh", x, [](auto v) { return kernels::tanh(v); }, [](auto y) { return 1 - y * y; });
 }
 
+/// 1 / (1 + exp(-x)).
 template <Real T>
 Tensor<T> sigmoid(const Tensor<T>& x) {
   return detail::pointwise_from_result(
@@ -89,32 +101,52 @@ Tensor<T> sigmoid(const Tensor<T>& x) {
 /// log(1 + exp(x)), without overflow.
 template <Real T>
 Tensor<T> softplus(const Tensor<T>& x) {
-  const auto value = [](auto v) {
-    const auto small = kernels::exp(-kernels::abs(v));
-    const auto sum = 1 + small;
-    return (v > 0 ? v : 0) + (kernels::log(sum) - (sum - 1 - small) / sum);  // Less what rounding added to the sum.
-  };
-  return detail::pointwise("softplus", x, value, [](auto v) { return kernels::sigmoid(v); });
+  return detail::pointwise(
+      "softplus", x, [](auto v) { return kernels::softplus(v); }, [](auto v) { return kernels::sigmoid(v); });
 }
 
+/// The size, without the sign.
 template <Number T>
 Tensor<T> abs(const Tensor<T>& x) {
-  return detail::pointwise(
-      "abs", x, [](auto v) { return kernels::abs(v); },
-      [](auto v) { return v > 0 ? kernels::splat<T>(1) : (v < 0 ? kernels::splat<T>(-1) : 0); });
+  return detail::pointwise("abs", x, [](auto v) { return kernels::abs(v); }, [](auto v) { return kernels::sign(v); });
 }
 
+/// The nearest whole number that is not above. The gradients of this, `ceil` and `round` are 0.
+template <Real T>
+Tensor<T> floor(const Tensor<T>& x) {
+  return detail::stepwise("floor", x, [](auto v) { return kernels::floor(v); });
+}
+
+/// The nearest whole number that is not below.
+template <Real T>
+Tensor<T> ceil(const Tensor<T>& x) {
+  return detail::stepwise("ceil", x, [](auto v) { return -kernels::floor(-v); });
+}
+
+/// The nearest whole number, and of two the even one.
+template <Real T>
+Tensor<T> round(const Tensor<T>& x) {
+  return detail::stepwise("round", x, [](auto v) { return kernels::round(v); });
+}
+
+/// x * x.
 template <Number T>
 Tensor<T> square(const Tensor<T>& x) {
   return detail::pointwise("square", x, [](auto v) { return v * v; }, [](auto v) { return 2 * v; });
 }
 
+/// Each element to one power.
 template <Real T>
 Tensor<T> pow(const Tensor<T>& x, double exponent) {
   const auto power = static_cast<T>(exponent);
-  return detail::pointwise(
-      "pow", x, [power](auto v) { return kernels::pow(v, power); },
-      [power](auto v) { return power * kernels::pow(v, power == 0 ? 0 : power - 1); });
+  const auto by = [&](auto raise, auto own) {
+    return detail::pointwise(
+        "pow", x, [=](auto v) { return raise(v, own); },
+        [=](auto v) { return power * raise(v, own == 0 ? 0 : own - 1); });
+  };
+  if (power == std::floor(power) && std::abs(power) <= 6)
+    return by([](auto v, int whole) { return kernels::whole_power(v, whole); }, static_cast<int>(power));
+  return by([](auto v, T any) { return kernels::pow(v, any); }, power);
 }
 
 /// Limits the elements to [low, high].
@@ -123,16 +155,18 @@ Tensor<T> clamp(const Tensor<T>& x, ScalarFor<T> auto low, ScalarFor<T> auto hig
   const auto bottom = static_cast<T>(low);
   const auto top = static_cast<T>(high);
   require(bottom <= top, "clamp: low must not be above high, got ", low, " and ", high);
-  const auto limit = [=](auto v) { return v < bottom ? bottom : (v > top ? top : v); };
+  const auto limit = [=](auto v) { return kernels::clamp(v, bottom, top); };
   return detail::pointwise("clamp", x, limit, [=](auto v) { return limit(v) == v ? kernels::splat<T>(1) : 0; });
 }
 
-template <class A, class B, Number T = detail::ElementOf<A, B>>
+/// The larger of each two, broadcast. Either side may be a plain number.
+template <class A, SameElementType<A> B, Number T = detail::ElementOf<A, B>>
 Tensor<T> maximum(const A& a, const B& b) {
   return detail::extreme<kernels::Max>("maximum", detail::as_tensor<T>(a), detail::as_tensor<T>(b));
 }
 
-template <class A, class B, Number T = detail::ElementOf<A, B>>
+/// The smaller, likewise.
+template <class A, SameElementType<A> B, Number T = detail::ElementOf<A, B>>
 Tensor<T> minimum(const A& a, const B& b) {
   return detail::extreme<kernels::Min>("minimum", detail::as_tensor<T>(a), detail::as_tensor<T>(b));
 }

@@ -8,7 +8,7 @@ namespace heed {
 namespace detail {
 
 template <class A, class B>
-struct CommonElement {};
+struct CommonElement : std::type_identity<void> {};
 
 template <class T>
 struct CommonElement<Tensor<T>, Tensor<T>> : std::type_identity<T> {};
@@ -33,8 +33,8 @@ Tensor<T> as_tensor(const Operand& operand) {
 
 }  // namespace detail
 
-/// Two tensors of one element type, or a tensor and a number.
+/// Two tensors of one element type, or a tensor and a number that it can hold. Convert others with `to<T>()`.
 template <class A, class B>
-concept Operands = requires { typename detail::ElementOf<A, B>; };
+concept SameElementType = !std::is_void_v<detail::ElementOf<A, B>>;
 
 }  // namespace heed

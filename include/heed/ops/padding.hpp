@@ -9,10 +9,11 @@ namespace heed {
 
 /// Where the sequences of a batch lie among packed tokens.
 struct Sequences {
-  std::vector<TokenRange> ranges{};
-  Index length = 0;           ///< Of the padded batch.
+  std::vector<TokenRange> ranges{};  ///< One for each row.
+  Index length = 0;                  ///< Of the padded batch.
   Tensor<Index> positions{};  ///< Each token's place in its padded row. Without it, rows start with their tokens.
 
+  /// How many rows there are.
   Index batch() const { return std::ssize(ranges); }
 
   /// The most real tokens in a row.
@@ -72,14 +73,18 @@ class Padding {
     return keeping(arange(padded_length) < tensor(lengths).unsqueeze(1));
   }
 
+  /// All tokens are real.
   static Padding none(Index batch, Index length) {
     Sequences sequences{.length = length};
     for (Index row = 0; row < batch; ++row) sequences.ranges.push_back({row * length, length});
     return Padding(std::move(sequences), {});
   }
 
+  /// False for a default one.
   bool defined() const { return data_ != nullptr; }
+  /// Where each row lies once packed.
   const Sequences& sequences() const { return data().sequences; }
+  /// [batch, length]
   Shape shape() const { return {sequences().batch(), sequences().length}; }
 
   /// This padding, once it is known to fit a tensor [batch, length, ...], or none if it says nothing.

@@ -3,6 +3,7 @@
 // The costly ops that `heed::compiled` builds once, and with them the kernels that they call.
 
 #include "heed/ops/attention.hpp"
+#include "heed/ops/element_losses.hpp"
 #include "heed/ops/layer_norm.hpp"
 #include "heed/ops/linear_cross_entropy.hpp"
 #include "heed/ops/recurrent.hpp"

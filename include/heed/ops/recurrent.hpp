@@ -19,7 +19,7 @@ struct TimeOrder {
   TimeOrder(const Sequences& batch, bool reverse) {
     const auto range = [&](Index sequence) { return batch.ranges[to_size(sequence)]; };
     std::vector<Index> sorted = arange(batch.batch()).to_vector();
-    std::stable_sort(sorted.begin(), sorted.end(), [&](Index a, Index b) { return range(a).count > range(b).count; });
+    std::ranges::sort(sorted, {}, [&](Index sequence) { return std::pair(-range(sequence).count, sequence); });
     std::vector<Index> order;
     std::vector<Index> after(sorted.empty() ? 0 : to_size(batch.ranges.back().end()));
     std::vector<Index> last(sorted.size());

@@ -56,6 +56,7 @@ Tensor<T> extreme_to(const char* op, const Shape& shape, const Tensor<T>& x) {
 
 }  // namespace detail
 
+/// The sum of all elements, or along `dims`: one dimension, or a list such as `{0, 2}`.
 template <Number T>
 Tensor<T> sum(const Tensor<T>& x) {
   return detail::sum_to({}, x);
@@ -77,6 +78,7 @@ Tensor<Index> sum(const Tensor<T>& x, const Shape& dims, bool keepdim = false) {
   return sum(x.template to<Index>(), dims, keepdim);
 }
 
+/// The mean, likewise.
 template <Real T>
 Tensor<T> mean(const Tensor<T>& x) {
   return sum(x) / x.numel();
@@ -88,11 +90,13 @@ Tensor<T> mean(const Tensor<T>& x, const Shape& dims, bool keepdim = false) {
   return sum(x, dims, keepdim) / count;
 }
 
+/// Of `var` and `stddev`.
 struct VarianceOptions {
   Index correction = 1;  ///< The divisor is the count less this.
-  bool keepdim = false;
+  bool keepdim = false;  ///< Leaves a size of 1 where a dimension was reduced.
 };
 
+/// The variance, along `dims` or of all elements.
 template <Real T>
 Tensor<T> var(const Tensor<T>& x, const Shape& dims, const VarianceOptions& options = {}) {
   const Index divisor = std::max<Index>(detail::reduced_count("var", x.shape(), dims) - options.correction, 0);
@@ -104,6 +108,18 @@ Tensor<T> var(const Tensor<T>& x) {
   return var(x.flatten(), 0);
 }
 
+/// The root of `var`, which PyTorch calls `std`.
+template <Real T>
+Tensor<T> stddev(const Tensor<T>& x, const Shape& dims, const VarianceOptions& options = {}) {
+  return sqrt(var(x, dims, options));
+}
+
+template <Real T>
+Tensor<T> stddev(const Tensor<T>& x) {
+  return sqrt(var(x));
+}
+
+/// The largest, of all elements or along `dims`. Equal ones share the gradient.
 template <Number T>
 Tensor<T> amax(const Tensor<T>& x) {
   return detail::extreme_to<kernels::Max>("amax", {}, x);
@@ -115,6 +131,7 @@ Tensor<T> amax(const Tensor<T>& x, const Shape& dims, bool keepdim = false) {
                               dims, keepdim);
 }
 
+/// The smallest, likewise.
 template <Number T>
 Tensor<T> amin(const Tensor<T>& x) {
   return detail::extreme_to<kernels::Min>("amin", {}, x);

@@ -9,9 +9,9 @@ namespace heed {
 /// What follows a product: y = dropout(activation(z)) + residual. `linear` does it while z is still in the cache.
 template <Real T>
 struct Tail {
-  Activation activation = Activation::none;
-  double dropout = 0;
-  Tensor<T> residual{};  ///< Of the result's shape, or none.
+  Activation activation = Activation::none;  ///< It comes first.
+  double dropout = 0;                        ///< The rate, whatever the mode: pass `Dropout::active_rate()`.
+  Tensor<T> residual{};                      ///< Of the result's shape, or none.
 };
 
 namespace detail {
@@ -87,6 +87,7 @@ Tensor<T> apply_tail(const Tensor<T>& x, const Tail<T>& tail) {
           auto grad, auto& dz, auto& dresidual) { dz += drawn.backward(std::move(grad), z, dresidual); });
 }
 
+/// max(x, 0).
 template <Real T>
 Tensor<T> relu(const Tensor<T>& x) {
   return apply_tail(x, {.activation = Activation::relu});

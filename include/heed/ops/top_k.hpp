@@ -31,6 +31,7 @@ Tensor<Index> position_of(const char* op, const Tensor<T>& x, Index dim, bool ke
 
 }  // namespace detail
 
+/// The position of the largest along a dimension.
 template <Number T>
 Tensor<Index> argmax(const Tensor<T>& x, Index dim, bool keepdim = false) {
   return detail::position_of<kernels::Max>("argmax", x, dim, keepdim);
@@ -42,6 +43,7 @@ Tensor<Index> argmax(const Tensor<T>& x) {
   return argmax(x.detach().flatten(), 0);
 }
 
+/// The position of the smallest along a dimension, or in row-major order.
 template <Number T>
 Tensor<Index> argmin(const Tensor<T>& x, Index dim, bool keepdim = false) {
   return detail::position_of<kernels::Min>("argmin", x, dim, keepdim);
@@ -52,15 +54,17 @@ Tensor<Index> argmin(const Tensor<T>& x) {
   return argmin(x.detach().flatten(), 0);
 }
 
+/// What `topk` gives.
 template <class T>
 struct TopK {
-  Tensor<T> values;
-  Tensor<Index> indices;
+  Tensor<T> values;       ///< Largest first.
+  Tensor<Index> indices;  ///< Their positions.
 };
 
 /// The `k` largest along a dimension, largest first. Gradients flow through the values.
 template <Number T>
 TopK<T> topk(const Tensor<T>& x, Index k, Index dim = -1) {
+  require(x.size(dim) <= UINT32_MAX, "topk: the dimension must have fewer than 2^32 positions, got shape ", x.shape());
   const auto indices = detail::positions_along(
       "topk", x, dim, k, [k](const T* row, Index size, Index* best) { kernels::top_k(row, size, k, best); });
   return {gather(x, dim, indices), indices};

@@ -4,11 +4,12 @@
 
 namespace heed::optim {
 
+/// Of `Adam` and `AdamW`.
 struct AdamOptions {
-  double lr = 1e-3;
-  double beta1 = 0.9;
-  double beta2 = 0.999;
-  double eps = 1e-8;
+  double lr = 1e-3;                      ///< The learning rate.
+  double beta1 = 0.9;                    ///< How much of the gradients' mean stays at each step.
+  double beta2 = 0.999;                  ///< How much of the mean of the gradients' squares stays at each step.
+  double eps = 1e-8;                     ///< Added to the root of that.
   std::optional<double> weight_decay{};  ///< As in PyTorch, it is 0 for Adam and 0.01 for AdamW unless given.
 };
 

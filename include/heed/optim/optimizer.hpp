@@ -11,10 +11,10 @@ class Optimizer {
  public:
   /// A parameter and what is remembered about it. The buffers appear at its first update.
   struct Slot {
-    Tensor<T> parameter;
-    std::size_t group;
-    Index steps = 0;
-    std::vector<Tensor<T>> buffers{};
+    Tensor<T> parameter;               ///< A handle of the weight.
+    std::size_t group;                 ///< From 0, in the order in which they were added.
+    Index steps = 0;                   ///< Its updates so far.
+    std::vector<Tensor<T>> buffers{};  ///< Such as Adam's two moments.
   };
 
   /// Multiplies every group's learning rate. Without one the rates are constant.
@@ -23,17 +23,22 @@ class Optimizer {
   /// Updates each parameter that has a gradient. `gradient_scale` multiplies the gradients on the way, which spares
   /// clipping a pass of its own.
   void step(double gradient_scale = 1) {
+    const double factor = schedule ? schedule(steps_) : 1;
+    for (Slot& slot : slots_) {  // All memory comes first, so that a lack of it leaves every weight as it was.
+      while (slot.parameter.grad().defined() && slot.buffers.size() < groups_[slot.group].buffers)
+        slot.buffers.push_back(zeros_like(slot.parameter));
+    }
     for (Slot& slot : slots_) {
       const Tensor<T> gradient = slot.parameter.grad();
       if (!gradient.defined()) continue;
       const Group& group = groups_[slot.group];
-      while (slot.buffers.size() < group.buffers) slot.buffers.push_back(zeros_like(gradient));
       ++slot.steps;
-      group.update(slot, gradient.data(), lr(slot.group), static_cast<T>(gradient_scale));
+      group.update(slot, gradient.data(), group.lr * factor, static_cast<T>(gradient_scale));
     }
     ++steps_;
   }
 
+  /// Drops every parameter's gradient.
   void zero_grad() {
     for (Slot& slot : slots_) slot.parameter.zero_grad();
   }
@@ -43,6 +48,7 @@ class Optimizer {
   /// Sets the rate that the schedule multiplies.
   void set_lr(double rate, std::size_t group = 0) { groups_[checked(group)].lr = checked_rate(rate); }
 
+  /// Those of all the groups.
   std::vector<Tensor<T>> parameters() const {
     std::vector<Tensor<T>> all;
     all.reserve(slots_.size());
@@ -50,10 +56,12 @@ class Optimizer {
     return all;
   }
 
-  // The state, for checkpoints.
+  /// The state, for checkpoints.
   std::vector<Slot>& slots() { return slots_; }
   const std::vector<Slot>& slots() const { return slots_; }
+  /// How often `step` was called, which is what the schedule gets.
   Index steps() const { return steps_; }
+  /// For resuming.
   void set_steps(Index steps) { steps_ = steps; }
 
   Optimizer(Optimizer&&) noexcept = default;  // A copy would share the buffers.

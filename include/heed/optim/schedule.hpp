@@ -13,9 +13,10 @@ namespace heed::optim {
 /// The factor on the learning rate after that many steps. It has no state, so a resumed run cannot be out of step.
 using Schedule = std::function<double(Index steps_done)>;
 
+/// The course of a schedule.
 struct DecayOptions {
-  Index warmup_steps = 0;  ///< The factor rises linearly, and is 1 at the last of these.
-  Index total_steps = 0;
+  Index warmup_steps = 0;   ///< The factor rises linearly, and is 1 at the last of these.
+  Index total_steps = 0;    ///< With the warm-up.
   double final_factor = 0;  ///< Reached after `total_steps`, and kept from there on.
 };
 
@@ -37,10 +38,12 @@ inline Schedule decay(const char* op, const DecayOptions& options, double (*curv
 
 }  // namespace detail
 
+/// A warm-up, then a straight line down.
 inline Schedule linear_decay(const DecayOptions& options) {
   return detail::decay("linear_decay", options, [](double done) { return 1 - done; });
 }
 
+/// A warm-up, then half a cosine down.
 inline Schedule cosine_decay(const DecayOptions& options) {
   return detail::decay("cosine_decay", options,
                        [](double done) { return (1 + std::cos(std::numbers::pi * done)) / 2; });

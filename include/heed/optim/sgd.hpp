@@ -4,11 +4,12 @@
 
 namespace heed::optim {
 
+/// Of `SGD`.
 struct SGDOptions {
-  double lr = 1e-3;
-  double momentum = 0;
-  double weight_decay = 0;
-  bool nesterov = false;
+  double lr = 1e-3;         ///< The learning rate.
+  double momentum = 0;      ///< How much of the last direction stays.
+  double weight_decay = 0;  ///< This share of each weight is added to its gradient.
+  bool nesterov = false;    ///< Looks one step of momentum ahead.
 };
 
 /// Stochastic gradient descent, with PyTorch's form of momentum.

@@ -11,9 +11,10 @@
 
 namespace heed {
 
+/// One turn of a dialogue.
 struct Message {
-  std::string role;  ///< "system", "user" or "assistant".
-  std::string content;
+  std::string role;     ///< "system", "user" or "assistant".
+  std::string content;  ///< In UTF-8.
 
   bool operator==(const Message&) const = default;
 };

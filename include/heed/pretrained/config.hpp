@@ -6,8 +6,9 @@
 
 namespace heed {
 
-/// The most layers in a stack, and the most of any other size, that a config may ask for.
+/// The most layers in a stack that a config may ask for.
 inline constexpr Index max_config_layers = 1024;
+/// The most of any other size.
 inline constexpr Index max_config_size = 1 << 22;
 
 /// One of a model's JSON files. Where a key is absent or null, a getter gives its fallback. Errors name the key.
@@ -21,10 +22,12 @@ class Config {
     return path ? Config(read_json(*path)) : Config();
   }
 
-  Json json;
+  Json json;  ///< The whole file.
 
+  /// A value that knows its name, for checks such as `implemented_only_as`.
   detail::Setting operator[](const std::string& key) const { return detail::Setting(json)[key]; }
 
+  /// A whole number within the bounds.
   Index size(const std::string& key, Index fallback, Index least = 1, Index most = max_config_size) const {
     const detail::Setting value = (*this)[key];
     if (!value.is_set()) return fallback;
@@ -33,10 +36,13 @@ class Config {
     return value.json().get<Index>();
   }
 
+  /// A count of layers.
   Index layers(const std::string& key, Index fallback) const { return size(key, fallback, 1, max_config_layers); }
+  /// Any number.
   double number(const std::string& key, double fallback) const {
     return (*this)[key].is_set() ? (*this)[key].number() : fallback;
   }
+  /// True or false.
   bool flag(const std::string& key, bool fallback) const { return (*this)[key].flag_or(fallback); }
 
   /// A token's id, or a list of them.
@@ -49,11 +55,13 @@ class Config {
     return all;
   }
 
+  /// A token's id, or the first of a list.
   std::optional<Index> id(const std::string& key) const {
     const std::vector<Index> all = ids(key);
     return all.empty() ? std::nullopt : std::optional(all[0]);
   }
 
+  /// By transformers' name for it.
   Activation activation(const std::string& key, const char* fallback) const {
     return activation_named((*this)[key].text_or(fallback), key);
   }

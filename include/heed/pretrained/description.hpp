@@ -9,6 +9,7 @@
 
 namespace heed {
 
+/// What to make of a checkpoint.
 struct LoadOptions {
   std::optional<Task> task{};  ///< That of the checkpoint unless given.
   /// Any but fp32 makes a model for inference alone. Under `int4` the token tables have 8 bits.
@@ -17,20 +18,23 @@ struct LoadOptions {
   std::vector<std::string> labels{};  ///< Of a classifier or a tagger, in place of the config's.
   Json config = Json::object();       ///< Values in place of the config's.
   bool untrained = false;             ///< Starts every weight at random, and reads none.
-  HubOptions hub{};
-  Family family{};  ///< For a `model_type` that heed does not know.
+  /// Leaves fp32 weights in their file, which then must not be written over while the model lives. Unless given, that
+  /// is done in the hub's cache alone.
+  std::optional<bool> map_weights{};
+  HubOptions hub{};  ///< For a model that is not a folder.
+  Family family{};   ///< For a `model_type` that heed does not know.
 };
 
 /// What a model's files say about it. Reading it downloads none of the model's own weights.
 struct ModelDescription {
-  std::string name;
-  ModelFiles files;  ///< For a LoRA adapter, those of its base.
-  std::string revision;
-  std::optional<detail::StoredLora> lora{};
-  Config config{};
-  Task task = Task::features;
-  std::vector<std::string> labels{};
-  Index bottleneck_size = 0;
+  std::string name;                          ///< As it was given.
+  ModelFiles files;                          ///< For a LoRA adapter, those of its base.
+  std::string revision;                      ///< Of `files`.
+  std::optional<detail::StoredLora> lora{};  ///< If the name is that of an adapter.
+  Config config{};                           ///< With the values of the options.
+  Task task = Task::features;                ///< The one that was asked for, or the checkpoint's.
+  std::vector<std::string> labels{};         ///< Of a classifier or a tagger.
+  Index bottleneck_size = 0;                 ///< Of its bottleneck adapters, or 0.
 
   explicit ModelDescription(std::string name_or_folder, const LoadOptions& options = {})
       : name(std::move(name_or_folder)), files(name, options.hub), revision(options.hub.revision) {
@@ -74,7 +78,8 @@ inline LoadedModel load_model(const ModelDescription& description, const LoadOpt
     return {std::move(model)};
   }
   const std::optional<StoredLora>& lora = description.lora;
-  StoredWeights stored(description.files, lora ? std::optional(lora->weights) : std::nullopt, model.prefix);
+  StoredWeights stored(description.files, lora ? std::optional(lora->weights) : std::nullopt, model.prefix,
+                       options.map_weights.value_or(description.files.is_cached()));
   if (description.bottleneck_size > 0) add_bottlenecks(model.network, description.bottleneck_size);
   if (lora) {
     const auto is_adapted = [&](const std::string& layer) { return stored.contains(layer + ".lora_A.weight"); };

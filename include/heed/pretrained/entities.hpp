@@ -6,11 +6,11 @@ namespace heed {
 
 /// The bytes `[start, end)` of a text, and what a model takes them for.
 struct TextSpan {
-  std::string text;
-  Index start = 0;
-  Index end = 0;
-  double score = 0;
-  std::string label{};
+  std::string text;     ///< Those bytes.
+  Index start = 0;      ///< The first.
+  Index end = 0;        ///< The one after the last.
+  double score = 0;     ///< From 0 to 1.
+  std::string label{};  ///< An entity's type.
 };
 
 namespace detail {

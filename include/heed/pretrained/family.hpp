@@ -9,12 +9,12 @@ namespace heed {
 
 /// The name of a module or tensor in heed, and in a checkpoint. `#` stands for a layer's number in both.
 struct WeightName {
-  std::string ours;
-  std::string theirs;
+  std::string ours;         ///< As `named_parameters` has it.
+  std::string theirs;       ///< As the checkpoint has it, without the prefix.
   bool transposed = false;  ///< The checkpoint has its matrix as [in, out].
   Index part = 0;           ///< Which of the `parts` it is, if the checkpoint joins several along their outputs.
-  Index parts = 1;
-  bool row = false;  ///< The checkpoint has its vector as [1, size].
+  Index parts = 1;          ///< How many are joined.
+  bool row = false;         ///< The checkpoint has its vector as [1, size].
 };
 
 /// Whether a name here is that of a head's part.
@@ -22,9 +22,8 @@ inline bool is_in_head(const std::string& name) {
   return name.starts_with("head.") || name.starts_with("sentence_head.");
 }
 
-/// A network whose weights take no memory yet, and where a checkpoint keeps them.
-struct Blueprint {
-  Network network;
+/// What transformers calls a network and its weights.
+struct CheckpointNames {
   /// transformers' class without a head, less "Model": "Bert".
   std::string class_stem;
   /// What a checkpoint with a head puts before the `names`, such as "bert.". Files may leave it out.
@@ -35,10 +34,6 @@ struct Blueprint {
   std::vector<WeightName> head_names{};
   /// The ends of names that a checkpoint may have in its layers without being used.
   std::vector<std::string> ignored{};
-  /// The most tokens in a sequence, if the model has a limit.
-  std::optional<Index> max_length = network.embedding.max_length();
-  /// The deviation of a matrix, by its name here, in a model that starts from nothing. It is the config's unless given.
-  std::function<double(const std::string& name, const Shape&)> initial_deviation{};
 
   /// Adds the names of a block's parts, for all the layers of a stack.
   void name_layers(const std::string& ours, const std::string& theirs, const std::vector<WeightName>& parts) {
@@ -50,11 +45,20 @@ struct Blueprint {
   }
 };
 
+/// A network whose weights take no memory yet, and where a checkpoint keeps them.
+struct Blueprint : CheckpointNames {
+  Network network;  ///< Its weights are replaced as they load.
+  /// The most tokens in a sequence, if the model has a limit.
+  std::optional<Index> max_length = network.embedding.max_length();
+  /// The deviation of a matrix, by its name here, in a model that starts from nothing. It is the config's unless given.
+  std::function<double(const std::string& name, const Shape&)> initial_deviation{};
+};
+
 /// What a family is asked to build.
 struct Request {
-  const Config& config;
-  Task task;
-  Index labels;
+  const Config& config;  ///< The model's `config.json`.
+  Task task;             ///< It decides the head.
+  Index labels;          ///< How many a classifier or a tagger has.
 
   /// The deviation of new weights.
   double deviation() const { return config.number("initializer_range", config.number("init_std", 0.02)); }
@@ -83,6 +87,7 @@ struct Request {
     model.head_names.push_back({"head.out", name});
   }
 
+  /// Refuses the task.
   [[noreturn]] void no_such_head() const {
     fail("model_type = ", config["model_type"].json(), " has no head for this task");
   }

@@ -10,13 +10,13 @@
 namespace heed::detail {
 
 /// What a checkpoint calls the module that holds one of our layers, if anything.
-inline std::string stored_module(const Blueprint& model, const std::string& name) {
+inline std::string stored_module(const CheckpointNames& model, const std::string& name) {
   const std::vector<WeightName> places = stored_names(model, name + ".weight");
   return places.empty() ? "" : places[0].theirs.substr(0, places[0].theirs.rfind('.'));
 }
 
 /// Adapts the layers of the blocks whose names in a checkpoint are `wanted`. Those that it joins share their `down`.
-inline void add_lora(Network& network, const Blueprint& model, FunctionRef<bool(const std::string&)> wanted,
+inline void add_lora(Network& network, const CheckpointNames& model, FunctionRef<bool(const std::string&)> wanted,
                      const nn::LoraOptions& options) {
   const auto in_block = [&](const std::string& name) {
     return name.find(".layers.") != std::string::npos && wanted(stored_module(model, name));
@@ -31,7 +31,7 @@ inline void add_lora(Network& network, const Blueprint& model, FunctionRef<bool(
 }
 
 /// The same for the modules whose names end in one of the `targets`, or else for the queries and the values.
-inline void add_lora(Network& network, const Blueprint& model, const std::vector<std::string>& targets,
+inline void add_lora(Network& network, const CheckpointNames& model, const std::vector<std::string>& targets,
                      const nn::LoraOptions& options) {
   std::set<std::string> chosen;
   std::set<std::string> known;
@@ -109,8 +109,8 @@ struct StoredLora {
 };
 
 /// Writes the factors and the head. `settings` has what else the adapter's config says, and `config` is the model's.
-inline void save_lora(const Network& network, const Blueprint& model, Task task, Json settings, const Json& config,
-                      const Path& folder) {
+inline void save_lora(const Network& network, const CheckpointNames& model, Task task, Json settings,
+                      const Json& config, const Path& folder) {
   std::set<std::string> targets;
   for (const auto& [name, layer] : nn::named_modules<nn::Linear<float>>(network)) {
     const nn::Lora<float>* lora = nn::adapter_of<nn::Lora>(*layer);

@@ -16,13 +16,16 @@ class Pretrained : public Network {
     return Pretrained(std::move(description), std::move(loaded));
   }
 
+  /// Those that it was loaded from.
   const ModelFiles& files() const { return description_.files; }
+  /// Its `config.json`, with the values of the options.
   const Config& config() const { return description_.config; }
+  /// Which head it has.
   Task task() const { return description_.task; }
   /// The names of a classifier's or a tagger's outputs.
   const std::vector<std::string>& labels() const { return description_.labels; }
   /// The most tokens in a sequence, if there is a limit.
-  std::optional<Index> max_length() const { return layout_.max_length; }
+  std::optional<Index> max_length() const { return max_length_; }
 
   /// The end marks, beams and rules that the model comes with. They never sample.
   GenerateOptions generation_defaults() const {
@@ -63,12 +66,14 @@ class Pretrained : public Network {
   /// Freezes all but a task's head, and adds LoRA to the layers of the blocks whose names in transformers end in one of
   /// the `targets`, such as "q_proj", or to "all-linear". Without any, it takes the queries and the values.
   void add_lora(const nn::LoraOptions& options = {}, const std::vector<std::string>& targets = {}) {
-    detail::add_lora(*this, layout_, targets, options);
+    detail::add_lora(*this, names_, targets, options);
     nn::train(*this, embedding.dropout.training);  // The new layers take the mode of the others.
     detail::unfreeze_small_head(*this, task());
   }
 
+  /// Whether any layer has LoRA that is not merged.
   bool has_lora() const { return has<nn::Lora>(); }
+  /// Whether it has bottleneck adapters.
   bool has_bottlenecks() const { return has<nn::Bottleneck>(); }
 
   /// Freezes all but a task's head, and adds a bottleneck adapter of this size after each sublayer.
@@ -95,7 +100,7 @@ class Pretrained : public Network {
            ", which this model was loaded without; choose another folder");
     std::map<std::string, std::string> texts = detail::companion_files(files(), task());
     texts["config.json"] = saved_config().dump(2) + '\n';
-    const SafetensorsWriter weights = detail::as_stored(detail::merged_weights(*this), layout_, task());
+    const SafetensorsWriter weights = detail::as_stored(detail::merged_weights(*this), names_, task());
     detail::create_folder(folder);
     weights.save(folder / "model.safetensors");
     detail::write_texts(folder, texts);
@@ -112,14 +117,15 @@ class Pretrained : public Network {
     }
     require(!exists(folder / "config.json"), folder.string(),
             ": the folder holds a whole model, which would hide an adapter; choose another");
-    detail::save_lora(*this, layout_, task(), settings, saved_config(), folder);
+    detail::save_lora(*this, names_, task(), settings, saved_config(), folder);
   }
 
  private:
   Pretrained(ModelDescription&& description, detail::LoadedModel&& loaded)
       : Network(std::move(loaded.blueprint.network)),
         description_(std::move(description)),
-        layout_(std::move(loaded.blueprint)),
+        max_length_(loaded.blueprint.max_length),
+        names_(std::move(loaded.blueprint)),
         unused_weights_(std::move(loaded.unused_weights)) {}
 
   template <template <Real> class Adapter>
@@ -130,7 +136,7 @@ class Pretrained : public Network {
 
   Json saved_config() const {
     Json json = config().json;
-    json["architectures"] = {detail::class_name(layout_.class_stem, task())};
+    json["architectures"] = {detail::class_name(names_.class_stem, task())};
     json["dtype"] = json["torch_dtype"] = "float32";
     for (const char* key : {"id2label", "label2id", "num_labels"}) json.erase(key);
     for (std::size_t id = 0; (task() == Task::classification || task() == Task::tagging) && id < labels().size();
@@ -144,7 +150,8 @@ class Pretrained : public Network {
   }
 
   ModelDescription description_;
-  Blueprint layout_;  // Its names, for saving. Its network is this model now.
+  std::optional<Index> max_length_;
+  CheckpointNames names_;
   std::vector<std::string> unused_weights_;
 };
 

@@ -2,26 +2,27 @@
 
 // The one network that every family's checkpoints load into. A family decides which of its parts exist.
 
+#include "heed/pretrained/input_convolution.hpp"
 #include "heed/pretrained/task_head.hpp"
 
 namespace heed {
 
 /// The ids are [batch, length], and so are the type ids and the padding, where they are given.
 struct ModelInputs {
-  Tensor<Index> ids{};
-  Tensor<Index> type_ids{};
-  Padding padding{};
+  Tensor<Index> ids{};       ///< The tokens.
+  Tensor<Index> type_ids{};  ///< Which text of a pair each is from.
+  Padding padding{};         ///< Which tokens are real.
   /// For an encoder-decoder. Without them its decoder gets the start token, then the ids.
   Tensor<Index> decoder_ids{};
-  Padding decoder_padding{};
+  Padding decoder_padding{};  ///< Which of those are real.
   /// If given, each attention adds its weights [batch, heads, queries, keys] here, in the order in which they run.
   std::vector<Tensor<float>>* attention = nullptr;
 };
 
 /// The packed tokens that have a label, and those labels.
 struct LabelledRows {
-  Tensor<Index> rows;
-  Tensor<Index> labels;
+  Tensor<Index> rows;    ///< Among the packed tokens.
+  Tensor<Index> labels;  ///< One for each.
 
   /// From a label or `ignored_label` for each packed token.
   static LabelledRows of(const Tensor<Index>& all) {
@@ -34,40 +35,14 @@ struct LabelledRows {
   }
 };
 
-/// DeBERTa v2's convolution over the embeddings, which joins the result of the first layer.
-struct InputConvolution {
-  Tensor<float> weight;  ///< [out, in, taps]
-  Tensor<float> bias;
-  Activation activation;
-  nn::Dropout dropout;
-  nn::LayerNorm<float> norm;
-
-  static void members(auto& self, auto&& visit) {
-    visit("weight", self.weight);
-    visit("bias", self.bias);
-    visit("dropout", self.dropout);
-    visit("norm", self.norm);
-  }
-
-  Tensor<float> operator()(const nn::Packed<float>& input, const Tensor<float>& residual) const {
-    const Index taps = weight.size(2);
-    const Tensor<float> x = input.unpack();
-    const Tensor<float> margin = zeros({x.size(0), taps / 2, x.size(2)});
-    const Tensor<float> wide = cat({margin, x, margin}, 1);
-    std::vector<Tensor<float>> shifted(to_size(taps));
-    for (Index tap = 0; tap < taps; ++tap) shifted[to_size(tap)] = wide.slice(1, tap, tap + x.size(1));
-    const Tensor<float> mixed = linear(input.padding.pack(stack(shifted, 3)).flatten(1), weight.flatten(1), bias);
-    return norm(apply_tail(dropout(mixed), {.activation = activation, .residual = residual}));
-  }
-};
-
 /// An embedding and a stack, which is causal in a decoder-only model; a decoder, if there is one; and a head.
 struct Network {
+  /// The second stack of an encoder-decoder.
   struct Decoder {
-    nn::InputEmbedding<float> embedding;
-    nn::TransformerDecoder<float> body;
-    Index start_id;
-    nn::Dropout dropout{0};
+    nn::InputEmbedding<float> embedding;  ///< From ids to the stack's input.
+    nn::TransformerDecoder<float> body;   ///< The blocks.
+    Index start_id;                       ///< Its first token.
+    nn::Dropout dropout{0};               ///< On the stack's result.
 
     static void members(auto& self, auto&& visit) {
       visit("embedding", self.embedding);
@@ -76,13 +51,13 @@ struct Network {
     }
   };
 
-  nn::InputEmbedding<float> embedding;
-  nn::TransformerEncoder<float> body;
-  bool causal = false;
-  nn::Dropout dropout{0};  ///< On the stack's result.
-  std::optional<InputConvolution> convolution{};
-  std::optional<Decoder> decoder{};
-  TaskHead head{};
+  nn::InputEmbedding<float> embedding;                    ///< From ids to the stack's input.
+  nn::TransformerEncoder<float> body;                     ///< The blocks.
+  bool causal = false;                                    ///< True in a decoder-only model.
+  nn::Dropout dropout{0};                                 ///< On the stack's result.
+  std::optional<detail::InputConvolution> convolution{};  ///< Only DeBERTa v2 has one.
+  std::optional<Decoder> decoder{};                       ///< Only an encoder-decoder has one.
+  TaskHead head{};                                        ///< From hidden states to the task's outputs.
   std::optional<TaskHead> sentence_head{};  ///< In pretraining, it tells whether a pair's second text follows.
 
   static void members(auto& self, auto&& visit) {

@@ -8,8 +8,8 @@ namespace heed {
 
 /// A label, a word or a candidate, with its probability.
 struct Scored {
-  std::string label;
-  double score;
+  std::string label;  ///< Its text.
+  double score;       ///< From 0 to 1, or a regression's value.
 };
 
 namespace detail {

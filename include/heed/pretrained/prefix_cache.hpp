@@ -12,6 +12,7 @@ class PrefixCache {
     require(model.task() == Task::causal_lm, model.files().name(), ": a PrefixCache needs a causal language model");
   }
 
+  /// The one that it was made for.
   const Pretrained& model() const { return *model_; }
 
   /// How many tokens of the last prompt it did not have to compute.
@@ -58,10 +59,10 @@ class PrefixCache {
 
   Index limit() const { return model_->max_length().value_or(std::numeric_limits<Index>::max()); }
 
-  /// Adds ids [rows, length], and gives their hidden states.
-  Tensor<float> read(const Tensor<Index>& ids) {
+  /// Adds ids [rows, length], and gives the hidden states of all, or of those that are `kept`.
+  Tensor<float> read(const Tensor<Index>& ids, const Tensor<Index>& kept = {}) {
     rows_.is_half_changed = true;
-    Tensor<float> hidden = model_->encode({ids}, &rows_.cache).tokens;
+    Tensor<float> hidden = model_->encode({ids}, &rows_.cache, kept).tokens;
     for (Index row = 0; std::vector<Index> & seen : rows_.ids) {
       for (const Index id : ids[row++].to_vector()) seen.push_back(id);
     }
@@ -84,7 +85,8 @@ class PrefixCache {
     rows_.ids[0].resize(to_size(reused_));
     rows_.cache.truncate(reused_);
     if (reused_ == 0) rows_.cache = {};
-    if (reused_ < std::ssize(wanted)) read(tensor(std::vector(wanted.begin() + reused_, wanted.end())).unsqueeze(0));
+    if (reused_ < std::ssize(wanted))
+      read(tensor(std::vector(wanted.begin() + reused_, wanted.end())).unsqueeze(0), empty<Index>({0}));
   }
 
   const Pretrained* model_;

@@ -4,6 +4,7 @@
 
 namespace heed {
 
+/// How `answer` goes through a long context.
 struct AnswerOptions {
   Index max_length = 384;  ///< Of the question with a window of the context, in tokens.
   Index stride = 128;      ///< The tokens that windows share.

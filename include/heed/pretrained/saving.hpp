@@ -8,7 +8,7 @@
 namespace heed::detail {
 
 /// The weights under a checkpoint's names, after `prefix`, and in its layout.
-inline SafetensorsWriter as_stored(const std::vector<nn::NamedTensor<float>>& weights, const Blueprint& model,
+inline SafetensorsWriter as_stored(const std::vector<nn::NamedTensor<float>>& weights, const CheckpointNames& model,
                                    Task task, std::string_view prefix = {}) {
   const auto guard = no_grad();
   std::map<std::string, Tensor<float>> stored;
@@ -54,7 +54,7 @@ inline void write_texts(const Path& folder, const std::map<std::string, std::str
       create_folder((folder / name).parent_path());
       write_file(folder / name, text);
     } else if (held_model) {
-      require_io(::unlink((folder / name).c_str()) == 0 || errno == ENOENT, folder / name, "remove");
+      remove_file(folder / name);
     }
   }
 }

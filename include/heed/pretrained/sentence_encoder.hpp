@@ -7,13 +7,21 @@ namespace heed {
 /// A vector for each text, as a sentence-transformers folder describes it. Any other encoder gets the mean of its
 /// tokens.
 struct SentenceEncoder : TextModel {
-  enum class Pooling { first, max, mean, mean_sqrt_length, last };
+  /// How a text's tokens become one vector.
+  enum class Pooling {
+    first,             ///< The first token's vector.
+    max,               ///< The largest of each value.
+    mean,              ///< The mean vector.
+    mean_sqrt_length,  ///< The sum over the root of the count.
+    last,              ///< The last token's vector.
+  };
 
   std::vector<Pooling> pooling{Pooling::mean};  ///< Their results stand side by side.
   bool normalize = false;                       ///< To length 1.
-  Index max_length =
-      model.max_length().value_or(0);  ///< Longer texts are cut, as they were in training. 0 is no limit.
+  /// Longer texts are cut, as they were in training. 0 is no limit.
+  Index max_length = model.max_length().value_or(0);
 
+  /// From a folder, or by a name on the hub.
   static SentenceEncoder load(const std::string& name, LoadOptions options = {}) {
     options.task = Task::features;
     SentenceEncoder encoder{TextModel::load(name, options)};

@@ -15,8 +15,8 @@ inline constexpr std::string_view peft_prefix = "base_model.model.";
 /// adapter come on top.
 class StoredWeights {
  public:
-  StoredWeights(const ModelFiles& files, const std::optional<Path>& adapter, std::string prefix)
-      : prefix_(std::move(prefix)) {
+  StoredWeights(const ModelFiles& files, const std::optional<Path>& adapter, std::string prefix, bool maps)
+      : prefix_(std::move(prefix)), maps_(maps) {
     for (const Path& path : paths(files)) add(path, false);
     if (adapter) add(*adapter, true);
   }
@@ -29,7 +29,8 @@ class StoredWeights {
   /// A tensor that is only passing through is read, since mapped pages would count as the process's memory.
   Tensor<float> take(const std::string& name, bool stays) {
     used_.insert(canonical(name));
-    return stays ? entry(name).reader->map(entry(name).name) : entry(name).reader->read(entry(name).name);
+    return stays && maps_ && !is_from_adapter(name) ? entry(name).reader->map(entry(name).name)
+                                                    : entry(name).reader->read(entry(name).name);
   }
 
   /// The names that were never taken.
@@ -84,6 +85,7 @@ class StoredWeights {
   }
 
   std::string prefix_;
+  bool maps_;
   std::deque<SafetensorsReader> readers_;
   std::map<std::string, Entry> entries_;
   std::set<std::string> used_;

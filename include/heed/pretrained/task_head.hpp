@@ -27,14 +27,20 @@ inline bool has_labels(Task task) {
 /// out(dropout(norm(activation(dense(input_dropout(x * scale)))))), of which any part may be absent.
 struct TaskHead {
   /// Which token stands for its sequence, if one does.
-  enum class Pooling { none, first, last } pooling = Pooling::none;
-  double scale = 1;
-  nn::Dropout input_dropout{0};
-  std::optional<nn::Linear<float>> dense{};
-  Activation activation = Activation::none;
-  std::optional<nn::LayerNorm<float>> norm{};
-  nn::Dropout dropout{0};
-  std::optional<nn::Linear<float>> out{};
+  enum class Pooling {
+    none,   ///< Each token is scored.
+    first,  ///< As in an encoder.
+    last,   ///< As in a decoder.
+  };
+
+  Pooling pooling = Pooling::none;             ///< With `none`, it scores every token.
+  double scale = 1;                            ///< Multiplies the input.
+  nn::Dropout input_dropout{0};                ///< Before `dense`.
+  std::optional<nn::Linear<float>> dense{};    ///< The first layer.
+  Activation activation = Activation::none;    ///< After `dense`.
+  std::optional<nn::LayerNorm<float>> norm{};  ///< After that.
+  nn::Dropout dropout{0};                      ///< Before `out`.
+  std::optional<nn::Linear<float>> out{};      ///< The last layer.
 
   static void members(auto& self, auto&& visit) {
     visit("input_dropout", self.input_dropout);
@@ -51,15 +57,17 @@ struct TaskHead {
     return dropout(norm ? (*norm)(x) : x);
   }
 
+  /// [rows, width] to [rows, outputs].
   Tensor<float> operator()(const Tensor<float>& x) const { return out ? (*out)(transform(x)) : transform(x); }
 
   /// The cross-entropy of [rows, width] with a label for each row.
   Loss<float> loss(const Tensor<float>& x, const Tensor<Index>& labels) const {
-    return linear_cross_entropy(transform(x), last().weight, last().bias, labels);
+    return last().loss(transform(x), labels);
   }
 
   /// The log-probability of each row's label.
   Tensor<float> log_probabilities(const Tensor<float>& x, const Tensor<Index>& labels) const {
+    if (last().adapter) return -cross_entropy_per_label((*this)(x), labels);
     return -linear_cross_entropy_per_label(transform(x), last().weight, last().bias, labels);
   }
 
@@ -77,7 +85,6 @@ struct TaskHead {
  private:
   const nn::Linear<float>& last() const {
     if (!out) fail("TaskHead: this model has no head to score with");
-    require(!out->adapter, "TaskHead: the last layer is fused with the loss, so it must have no adapter");
     return *out;
   }
 };

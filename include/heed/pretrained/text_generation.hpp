@@ -9,6 +9,7 @@
 
 namespace heed {
 
+/// What `generate_text` adds to `GenerateOptions`.
 struct TextOptions {
   std::vector<std::string> stop{};  ///< The text ends before the first of these.
   /// Whether a special token that is typed in a prompt gives its id. Leave it off for text from strangers.

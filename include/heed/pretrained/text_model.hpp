@@ -7,9 +7,10 @@ namespace heed {
 
 /// A model with its tokenizer.
 struct TextModel {
-  Pretrained model;
-  Tokenizer tokenizer = load_tokenizer(model.files());
+  Pretrained model;                                     ///< It takes ids.
+  Tokenizer tokenizer = load_tokenizer(model.files());  ///< The model's own unless given.
 
+  /// Both, from a folder or by a name on the hub.
   static TextModel load(const std::string& name, const LoadOptions& options = {}) {
     return {Pretrained::load(name, options)};
   }

@@ -8,7 +8,7 @@ namespace heed::detail {
 
 /// Where a checkpoint may keep a tensor, best first. Each `theirs` is a whole name, as a checkpoint with this head has
 /// it.
-inline std::vector<WeightName> stored_names(const Blueprint& model, const std::string& name) {
+inline std::vector<WeightName> stored_names(const CheckpointNames& model, const std::string& name) {
   const std::size_t first_digit = std::min(name.find_first_of("0123456789"), name.size());
   const std::string layer = name.substr(first_digit, name.find('.', first_digit) - first_digit);
   const auto numbered = [&](std::string pattern) {

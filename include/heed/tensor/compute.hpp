@@ -6,7 +6,7 @@
 
 #include "heed/kernels/elementwise.hpp"
 #include "heed/kernels/reduce.hpp"
-#include "heed/tensor/tensor.hpp"
+#include "heed/tensor/dimension_order.hpp"
 
 namespace heed::detail {
 
@@ -28,23 +28,13 @@ auto by_vec(Function function) {
   };
 }
 
-/// The same one element at a time, for functions whose types differ. The inner loop's fixed length, and reading
-/// `bool`s as bytes, let compilers vectorise it at -O2.
+/// The same one element at a time, for functions whose types differ. Compilers vectorise bytes, but not `bool`s.
 template <class Function>
 auto by_element(Function function) {
   return [function]<class Out, class... In>(Index count, Out* out, const In*... in) {
-    const auto at = [=](Index i) {
+    kernels::for_elements(count, [=](Index i) {
       out[i] = function(reinterpret_cast<const std::conditional_t<sizeof(In) == 1, unsigned char, In>*>(in)[i]...);
-    };
-    constexpr Index block = 64;
-    Index first = 0;
-    for (; first + block <= count; first += block) {
-#ifndef __clang__
-#pragma GCC ivdep
-#endif
-      for (Index i = 0; i < block; ++i) at(first + i);
-    }
-    for (; first < count; ++first) at(first);
+    });
   };
 }
 
@@ -54,11 +44,17 @@ void map_into(Tensor<Out>& out, std::type_identity_t<kernels::Run<Out, In...>> r
   kernels::map<Out, In...>(out.numel(), run, write_to(out), read_as(out.shape(), in)...);
 }
 
-/// Runs a loop over the inputs, broadcast together.
+/// Runs a loop over the inputs, broadcast together. If all the full ones are transposed alike, so is the result.
 template <class Out, class... In>
 Tensor<Out> map_runs(const char* op, std::type_identity_t<kernels::Run<Out, In...>> run, const Tensor<In>&... in) {
   Shape shape;
   ((shape = broadcast_shapes(op, shape, in.shape())), ...);
+  if (!((in.is_contiguous() && in.shape() == shape) || ...)) {
+    std::optional<DimensionOrder> order;
+    ((order = order || in.shape() != shape ? order : transposed_order(in)), ...);
+    if (order && (((*order)(in).is_contiguous() || in.shape() != shape) && ...))
+      return order->inverse()(map_runs<Out, In...>(op, run, (*order)(in)...));
+  }
   Tensor<Out> out = empty<Out>(shape);
   map_into<Out, In...>(out, run, in...);
   return out;
@@ -114,6 +110,10 @@ Tensor<T> filled(const Shape& shape, T value) {
 /// Reduces each dimension in which `shape`, aligned at the end, has size 1 or none. It is the reverse of broadcasting.
 template <class Op, class T>
 Tensor<T> reduce_to(const Shape& shape, const Tensor<T>& tensor) {
+  if (const std::optional<DimensionOrder> order = transposed_order(tensor)) {
+    const Tensor<T> reduced = order->inverse()(reduce_to<Op>((*order)(shape), (*order)(tensor)));
+    return TensorAccess::reshaped(reduced.is_contiguous() ? reduced : copy_of(reduced), shape);
+  }
   Shape sizes = tensor.shape();
   const auto reduces = [&, extra = sizes.rank() - shape.rank()](Index dim) {
     return dim < extra || shape[dim - extra] == 1;

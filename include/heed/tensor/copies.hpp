@@ -17,6 +17,18 @@ bool overlap(const Tensor<T>& a, const Tensor<T>& b) {
   return a.numel() > 0 && b.numel() > 0 && std::less_equal()(a.data(), last(b)) && std::less_equal()(b.data(), last(a));
 }
 
+/// Whether some elements may be one place in memory, as after `expand` or `unfold`.
+inline bool repeats_elements(const Shape& shape, const Shape& strides) {
+  for (Index dim = 0; dim < shape.rank(); ++dim) {
+    Index reach = 0;  // Of the dimensions within this one.
+    for (Index inner = 0; inner < shape.rank(); ++inner) {
+      if (inner != dim && strides[inner] <= strides[dim]) reach += (shape[inner] - 1) * strides[inner];
+    }
+    if (shape[dim] > 1 && strides[dim] <= reach) return true;
+  }
+  return false;
+}
+
 /// Checks that `target` may change in place, and gives `source` in memory that the change will not touch.
 template <class T>
 Tensor<T> source_for_update(const char* op, const Tensor<T>& target, const Tensor<T>& source) {
@@ -25,20 +37,20 @@ Tensor<T> source_for_update(const char* op, const Tensor<T>& target, const Tenso
           "gradient; compute a new tensor (x = x + y), or use no_grad");
   require(broadcast_shapes(op, target.shape(), source.shape()) == target.shape(), op, ": the source must broadcast to ",
           target.shape(), ", got ", source.shape());
-  for (Index dim = 0; dim < target.dim(); ++dim) {
-    require(target.strides()[dim] != 0 || target.shape()[dim] <= 1, op,
-            ": the elements of an expanded tensor share memory; clone it first");
-  }
+  require(target.is_contiguous() || !repeats_elements(target.shape(), target.strides()), op,
+          ": the elements of an expanded or unfolded tensor share memory; clone it first");
   return overlap(target, source) ? copy_of(source) : source;
 }
 
 template <class To, class From>
-To convert(From value) {
+void convert(Index count, To* out, const From* in) {
   if constexpr (Real<From> && Number<To> && !Real<To>) {
     const auto limit = -static_cast<From>(std::numeric_limits<To>::min());
-    require(-limit <= value && value < limit, "to: the value must fit the integer type, got ", value);
+    for (const From value :
+         {kernels::reduce_row<kernels::Min>(in, count), kernels::reduce_row<kernels::Max>(in, count)})
+      require(-limit <= value && value < limit, "to: the value must fit the integer type, got ", value);
   }
-  return static_cast<To>(value);
+  by_element([](From value) { return static_cast<To>(value); })(count, out, in);
 }
 
 }  // namespace detail
@@ -50,15 +62,14 @@ Tensor<T> Tensor<T>::clone() const {
 }
 
 template <class T>
-template <class Other>
+template <heed::Element Other>
 Tensor<Other> Tensor<T>::to() const {
   if constexpr (std::same_as<Other, T>) {
     return *this;
   } else {
     require(!Real<Other> || !detail::recording(*this),
             "to: gradients do not pass between float and double; detach the tensor first");
-    return detail::map_runs<Other, T>("to", detail::by_element([](T value) { return detail::convert<Other>(value); }),
-                                      *this);
+    return detail::map_runs<Other, T>("to", &detail::convert<Other, T>, *this);
   }
 }
 
@@ -75,7 +86,8 @@ Tensor<T>& Tensor<T>::copy_(const Tensor& source) {
 }
 
 template <class T>
-Tensor<T>& Tensor<T>::fill_(ScalarFor<T> auto value) {
+template <ScalarFor<T> Value>
+Tensor<T>& Tensor<T>::fill_(Value value) {
   detail::copy_into(*this, detail::source_for_update("fill_", *this, detail::filled({}, static_cast<T>(value))));
   return *this;
 }

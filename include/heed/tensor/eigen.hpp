@@ -22,11 +22,13 @@ EigenMap<T> eigen_map(T* data, const Shape& shape, const Shape& strides) {
 
 }  // namespace detail
 
+/// A matrix as Eigen reads it.
 template <class T>
 EigenMap<const T> as_eigen(const Tensor<T>& matrix) {
   return detail::eigen_map(matrix.data(), matrix.shape(), matrix.strides());
 }
 
+/// The same, for writing now.
 template <class T>
 EigenMap<T> as_mutable_eigen(Tensor<T>& matrix) {
   return detail::eigen_map(matrix.mutable_data(), matrix.shape(), matrix.strides());

@@ -15,6 +15,7 @@ namespace detail {
 inline thread_local bool grad_enabled = true;
 }  // namespace detail
 
+/// Whether this thread records ops.
 inline bool is_grad_enabled() { return detail::grad_enabled; }
 
 /// Stops this thread from recording ops until the result is destroyed: `auto guard = heed::no_grad();`.

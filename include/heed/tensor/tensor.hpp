@@ -20,10 +20,15 @@ concept Real = std::same_as<T, float> || std::same_as<T, double>;
 template <class T>
 concept Number = Real<T> || std::same_as<T, Index> || std::same_as<T, std::int32_t>;
 
+/// What a tensor can hold.
+template <class T>
+concept Element = Number<T> || std::same_as<T, bool>;
+
 /// A plain number that can stand beside a `Tensor<T>`. A fraction cannot stand beside integers.
 template <class S, class T>
 concept ScalarFor = std::integral<S> || (std::floating_point<S> && Real<T>);
 
+/// Of `Tensor::backward`.
 struct BackwardOptions {
   bool retain_graph = false;  ///< Keeps what the graph saved, so that it can run again.
 };
@@ -38,9 +43,10 @@ struct TensorAccess;
 /// Dimensions may be negative, and then count from the end.
 template <class T>
 class Tensor {
-  static_assert(Number<T> || std::same_as<T, bool>, "a Tensor holds float, double, int32_t, int64_t or bool");
+  static_assert(heed::Element<T>, "a Tensor holds float, double, int32_t, int64_t or bool");
 
  public:
+  /// What it holds.
   using Element = T;
 
   /// No tensor, as for an absent bias. Using it is an error.
@@ -51,17 +57,22 @@ class Tensor {
   Tensor& operator=(const Tensor&) & = default;
   Tensor& operator=(Tensor&&) & noexcept = default;
 
+  /// False for a default one.
   bool defined() const { return body_ != nullptr; }
   /// Whether both handles are the same tensor, as tied weights are.
   bool is_same(const Tensor& other) const { return body_ == other.body_; }
 
+  /// The size of each dimension.
   const Shape& shape() const { return body().shape; }
   /// The distance between neighbours along each dimension, in elements.
   const Shape& strides() const { return body().strides; }
   /// The number of dimensions.
   Index dim() const { return shape().rank(); }
+  /// That of one dimension.
   Index size(Index dim) const { return shape()[shape().dimension("size", dim)]; }
+  /// The number of elements.
   Index numel() const { return shape().numel(); }
+  /// Whether the elements lie in row-major order without gaps.
   bool is_contiguous() const { return body().contiguous; }
 
   /// The first element. The others follow by `strides`.
@@ -70,6 +81,7 @@ class Tensor {
   T* mutable_data();
   /// The elements of a contiguous tensor, without a copy.
   std::span<const T> span() const { return {data(), contiguous_count("span")}; }
+  /// The same, for writing now.
   std::span<T> mutable_span() { return {mutable_data(), contiguous_count("mutable_span")}; }
   /// The only element.
   T item() const;
@@ -84,37 +96,49 @@ class Tensor {
   Tensor reshape(Shape sizes) const;
   /// Merges the dimensions `first` to `last`, inclusive.
   Tensor flatten(Index first = 0, Index last = -1) const;
+  /// Exchanges two dimensions.
   Tensor transpose(Index first, Index second) const;
+  /// Dimension i of the result is dimension `order[i]` of this.
   Tensor permute(const Shape& order) const;
   /// As Python's `start:end:step`: negative bounds count from the end, and bounds past it are cut back.
   Tensor slice(Index dim, Index start, Index end = std::numeric_limits<Index>::max(), Index step = 1) const;
   /// One position of a dimension, which disappears.
   Tensor select(Index dim, Index position) const;
+  /// One position of the first dimension.
   Tensor operator[](Index position) const { return select(0, position); }
+  /// There is no indexing by tensors: use `index_select`, with `nonzero` for a mask.
+  template <class Other>
+  Tensor operator[](const Tensor<Other>& use_index_select) const = delete;
   /// Pieces of `size`, of which the last may be smaller.
   std::vector<Tensor> split(Index size, Index dim = 0) const;
   /// At most `count` pieces of equal size, but for the last.
   std::vector<Tensor> chunk(Index count, Index dim = 0) const;
   /// Removes a dimension of size 1.
   Tensor squeeze(Index dim) const;
+  /// Adds a dimension of size 1.
   Tensor unsqueeze(Index dim) const;
   /// Broadcasts to a shape, in which -1 keeps a size.
   Tensor expand(Shape sizes) const;
+  /// Windows of `size` that start every `step` positions of a dimension. They lie along a new last dimension.
+  Tensor unfold(Index dim, Index size, Index step) const;
   /// The same memory, outside the graph.
   Tensor detach() const;
 
   /// A contiguous copy. Gradients flow through it.
   Tensor clone() const;
+  /// This tensor if it is contiguous, and otherwise a clone.
   Tensor contiguous() const { return is_contiguous() ? *this : clone(); }
   /// Converts the elements. A graph has one type, so detach a tensor before you take it to the other real one.
-  template <class Other>
+  template <heed::Element Other>
   Tensor<Other> to() const;
 
   // Changes in place are not recorded, so they refuse tensors that require gradients, except under `no_grad`.
 
   /// Overwrites the elements with `source`, broadcast.
   Tensor& copy_(const Tensor& source);
-  Tensor& fill_(ScalarFor<T> auto value);
+  /// Overwrites each element with the value.
+  template <ScalarFor<T> Value>
+  Tensor& fill_(Value value);
 
   /// Whether ops on this tensor are recorded.
   bool requires_grad() const;
@@ -183,6 +207,12 @@ struct TensorAccess {
     return tensor.view(shape, contiguous_strides(shape));
   }
 
+  /// Another view from the same first element, outside the graph.
+  template <class T>
+  static Tensor<T> restrided(const Tensor<T>& tensor, const Shape& shape, const Shape& strides) {
+    return tensor.view(shape, strides);
+  }
+
   template <class T>
   static Storage& storage(const Tensor<T>& tensor) {
     return *tensor.body().storage;
@@ -204,7 +234,7 @@ struct TensorAccess {
 }  // namespace detail
 
 /// A tensor whose elements are not initialised.
-template <class T = float>
+template <Element T = float>
 Tensor<T> empty(const Shape& shape) {
   auto storage = std::make_shared<detail::Storage>(checked_numel("empty", shape) * Index{sizeof(T)});
   return detail::TensorAccess::make<T>(std::move(storage), shape, contiguous_strides(shape));

@@ -146,6 +146,27 @@ Tensor<T> Tensor<T>::unsqueeze(Index dim) const {
 }
 
 template <class T>
+Tensor<T> Tensor<T>::unfold(Index dim, Index size, Index step) const {
+  dim = shape().dimension("unfold", dim);
+  require(0 < size && size <= shape()[dim] && step > 0, "unfold: the size must be from 1 to ", shape()[dim],
+          " and the step positive, got ", size, " and ", step);
+  step = std::min(step, shape()[dim]);
+  Shape sizes = shape().with(dim, (shape()[dim] - size) / step + 1);
+  Shape steps = strides().with(dim, strides()[dim] * step);
+  sizes.push_back(size);
+  steps.push_back(strides()[dim]);
+  checked_numel("unfold", sizes);
+  return detail::record("unfold", view(sizes, steps), std::tie(*this), [=](auto grad, auto& to) {
+    const Tensor windows = to.total().unfold(dim, size, step);
+    const Index width = step < kernels::short_run ? 1 : step;  // Parts of up to `step` positions do not overlap.
+    for (Index first = 0; first < size; first += width) {
+      Tensor part = windows.slice(-1, first, first + width);
+      detail::add_into(part, grad.slice(-1, first, first + width));
+    }
+  });
+}
+
+template <class T>
 Tensor<T> Tensor<T>::expand(Shape sizes) const {
   const Index extra = sizes.rank() - dim();
   require(extra >= 0, "expand: shape ", shape(), " must broadcast to ", sizes);

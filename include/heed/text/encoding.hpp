@@ -9,7 +9,7 @@ namespace heed {
 
 /// A text, or a pair of texts, as a model's input. Each list but `overflow` has one item for each token.
 struct Encoding {
-  std::vector<Index> ids{};
+  std::vector<Index> ids{};  ///< The tokens.
   /// What BERT adds to its embeddings to tell two texts apart.
   std::vector<Index> type_ids{};
   /// The bytes `[begin, end)` of its own text that each token stands for, and `{0, 0}` for a token of no text.
@@ -31,6 +31,7 @@ enum class Truncation {
   only_second,    ///< The second one, likewise.
 };
 
+/// How a text becomes a model's input.
 struct PrepareOptions {
   /// Whether to add the tokens that the model expects around its input, such as `[CLS]` and `[SEP]`.
   bool add_special_tokens = true;

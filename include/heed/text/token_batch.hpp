@@ -15,6 +15,7 @@ struct TokenBatch {
   Padding padding;         ///< Known by position, so the padding's id may also be a real token.
 };
 
+/// Of `pad` and `pad_sequences`.
 struct PadOptions {
   /// The id that fills the shorter rows.
   Index pad_id = 0;
@@ -22,25 +23,39 @@ struct PadOptions {
   bool left = false;
 };
 
-/// Pads the encodings to the longest of them. Their `overflow` takes no part, and one without `type_ids` gets zeros.
-inline TokenBatch pad(std::span<const Encoding> encodings, const PadOptions& options = {}) {
+/// Sequences as one tensor.
+struct PaddedIds {
+  Tensor<Index> ids;  ///< [batch, longest]
+  Padding padding;    ///< Known by position, so the padding's id may also be a real token.
+};
+
+/// Pads the sequences to the longest of them.
+inline PaddedIds pad_sequences(std::span<const std::vector<Index>> sequences, const PadOptions& options = {}) {
   std::size_t longest = 0;
-  for (const Encoding& encoding : encodings) longest = std::max(longest, encoding.ids.size());
-  const Shape shape{encodings.size(), longest};
-  Tensor<Index> ids = full<Index>(shape, options.pad_id);
-  Tensor<Index> type_ids = full<Index>(shape, 0);
-  Tensor<bool> real = full<bool>(shape, false);
-  for (std::size_t row = 0; row < encodings.size(); ++row) {
-    const Encoding& encoding = encodings[row];
-    const std::size_t length = encoding.ids.size();
+  for (const std::vector<Index>& sequence : sequences) longest = std::max(longest, sequence.size());
+  Tensor<Index> ids = full<Index>({sequences.size(), longest}, options.pad_id);
+  Tensor<bool> real = full<bool>(ids.shape(), false);
+  for (std::size_t row = 0; const std::vector<Index>& sequence : sequences) {
+    const std::size_t first = row++ * longest + (options.left ? longest - sequence.size() : 0);
+    std::ranges::copy(sequence, ids.mutable_data() + first);
+    std::fill_n(real.mutable_data() + first, sequence.size(), true);
+  }
+  return {ids, Padding::keeping(real)};
+}
+
+/// The same for encodings. Their `overflow` takes no part, and one without `type_ids` gets zeros.
+inline TokenBatch pad(std::span<const Encoding> encodings, const PadOptions& options = {}) {
+  std::vector<std::vector<Index>> ids;
+  std::vector<Index> type_ids;
+  for (const Encoding& encoding : encodings) {
+    const std::size_t length = ids.emplace_back(encoding.ids).size();
     require(encoding.type_ids.empty() || encoding.type_ids.size() == length, "pad: an encoding of ", length,
             " ids must have as many type_ids or none, got ", encoding.type_ids.size());
-    const std::size_t first = row * longest + (options.left ? longest - length : 0);
-    std::ranges::copy(encoding.ids, ids.mutable_data() + first);
-    std::ranges::copy(encoding.type_ids, type_ids.mutable_data() + first);
-    std::fill_n(real.mutable_data() + first, length, true);
+    type_ids.insert(type_ids.end(), encoding.type_ids.begin(), encoding.type_ids.end());
+    type_ids.insert(type_ids.end(), length - encoding.type_ids.size(), 0);
   }
-  return {ids, type_ids, Padding::keeping(real)};
+  const PaddedIds padded = pad_sequences(ids, options);
+  return {padded.ids, padded.padding.unpack(tensor(type_ids)), padded.padding};
 }
 
 }  // namespace heed

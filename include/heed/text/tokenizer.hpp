@@ -21,11 +21,13 @@
 
 namespace heed {
 
+/// Of `Tokenizer::encode`.
 struct EncodeOptions {
   /// Whether a special token that is typed in the text gives its id. Leave it off for text from strangers.
   bool match_special_tokens = false;
 };
 
+/// Of `Tokenizer::decode` and `TextStream`.
 struct DecodeOptions {
   /// Whether to leave out special tokens. The unknown token stays, since it stands for text.
   bool skip_special_tokens = true;

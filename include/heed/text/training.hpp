@@ -24,6 +24,7 @@ namespace heed {
 /// Padding, the unknown token, and the marks at both ends of a sequence.
 inline std::vector<std::string> default_special_tokens() { return {"[pad]", "[unk]", "[start]", "[end]"}; }
 
+/// Of `train_word_tokenizer`.
 struct WordTokenizerOptions {
   /// The most tokens to keep, special ones included.
   Index vocabulary_size = 30'000;
@@ -31,11 +32,12 @@ struct WordTokenizerOptions {
   std::vector<std::string> special_tokens = default_special_tokens();
   /// The special token that stands for other words. If it is empty, they are an error.
   std::string unknown_token = "[unk]";
-  bool lowercase = false;
+  bool lowercase = false;  ///< Whether to put the text in lower case.
   /// Whether to delete ASCII punctuation, `¿` and `¡`.
   bool strip_punctuation = false;
 };
 
+/// Of `train_character_tokenizer`.
 struct CharacterTokenizerOptions {
   /// They take the ids from 0 on, in order.
   std::vector<std::string> special_tokens{};
@@ -43,6 +45,7 @@ struct CharacterTokenizerOptions {
   std::string unknown_token{};
 };
 
+/// Of `train_bpe_tokenizer`.
 struct BpeTokenizerOptions {
   /// The most tokens to learn, special ones and the 256 bytes included.
   Index vocabulary_size = 30'000;
@@ -52,9 +55,10 @@ struct BpeTokenizerOptions {
   bool add_prefix_space = false;
   /// Special tokens that `prepare` puts around a text, unless empty: `start a end`, or `start a end b end`.
   std::string start_token{};
-  std::string end_token{};
+  std::string end_token{};  ///< As `start_token`.
 };
 
+/// Of `train_word_piece_tokenizer`.
 struct WordPieceTokenizerOptions {
   /// The most tokens to learn, special ones and single characters included.
   Index vocabulary_size = 30'000;

@@ -153,8 +153,9 @@ inline std::size_t finished_length(std::string_view bytes) {
 
 /// The text with each character in lower case, whatever its neighbours are.
 inline std::string lowercase(std::string_view text) {
-  std::string lower;
-  for_each_character(text, [&](const Character& character) {
+  std::string lower(text.substr(0, skip_ascii(text, 0)));
+  for (char& byte : lower) byte = 'A' <= byte && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
+  for_each_character(text.substr(lower.size()), [&](const Character& character) {
     lower += to_utf8(static_cast<char32_t>(utf8proc_tolower(static_cast<utf8proc_int32_t>(character.code))));
     if (character.code == U'İ') lower += "\u0307";  // the one letter that becomes two: it keeps its dot
   });

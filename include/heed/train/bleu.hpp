@@ -4,16 +4,13 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
-#include <iterator>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "heed/core/error.hpp"
-#include "heed/text/regex.hpp"
-#include "heed/text/unicode.hpp"
+#include "heed/train/metrics.hpp"
 
 namespace heed {
 
@@ -46,29 +43,15 @@ inline std::vector<std::string> bleu_words(std::string_view sentence) {
   return words;
 }
 
-/// Every run of `length` words, sorted.
-inline std::vector<std::string> sorted_ngrams(std::span<const std::string> words, std::size_t length) {
-  std::vector<std::string> ngrams;
+/// Every run of `length` words.
+inline std::vector<std::string> ngrams(std::span<const std::string> words, std::size_t length) {
+  std::vector<std::string> all;
   for (std::size_t start = 0; start + length <= words.size(); ++start) {
-    std::string& ngram = ngrams.emplace_back();
+    std::string& ngram = all.emplace_back();
     for (const std::string& word : words.subspan(start, length)) ngram += word + ' ';
   }
-  std::ranges::sort(ngrams);
-  return ngrams;
+  return all;
 }
-
-/// How many n-grams of one length the translations and the references have, and how many they share.
-struct NgramCounts {
-  double translated = 0, reference = 0, shared = 0;
-
-  void add(const std::vector<std::string>& translated_ngrams, const std::vector<std::string>& reference_ngrams) {
-    std::vector<std::string_view> in_both;
-    std::ranges::set_intersection(translated_ngrams, reference_ngrams, std::back_inserter(in_both));
-    translated += static_cast<double>(translated_ngrams.size());
-    reference += static_cast<double>(reference_ngrams.size());
-    shared += static_cast<double>(in_both.size());
-  }
-};
 
 }  // namespace detail
 
@@ -76,24 +59,26 @@ struct NgramCounts {
 inline double corpus_bleu(std::span<const std::string> translations, std::span<const std::string> references) {
   require(translations.size() == references.size(), "corpus_bleu: each translation needs one reference, got ",
           translations.size(), " translations and ", references.size(), " references");
-  std::array<detail::NgramCounts, 4> counts;
+  std::array<detail::MatchCounts, 4> counts;
   for (std::size_t i = 0; i < translations.size(); ++i) {
     const auto translation = detail::bleu_words(translations[i]);
     const auto reference = detail::bleu_words(references[i]);
     for (std::size_t length = 1; length <= counts.size(); ++length) {
-      counts[length - 1].add(detail::sorted_ngrams(translation, length), detail::sorted_ngrams(reference, length));
+      counts[length - 1].add(detail::ngrams(translation, length), detail::ngrams(reference, length));
     }
   }
-  const detail::NgramCounts& words = counts.front();
-  if (words.shared == 0 || counts.back().translated == 0) return 0;
+  const detail::MatchCounts& words = counts.front();
+  if (words.shared == 0 || counts.back().predicted == 0) return 0;
 
   double precisions = 1;
   double credit = 1;  // a length with no match counts as half a match, the next such length as a quarter
-  for (const detail::NgramCounts& count : counts) {
+  for (const detail::MatchCounts& count : counts) {
     if (count.shared == 0) credit /= 2;
-    precisions *= (count.shared == 0 ? credit : count.shared) / count.translated;
+    precisions *=
+        (count.shared == 0 ? credit : static_cast<double>(count.shared)) / static_cast<double>(count.predicted);
   }
-  const double brevity_penalty = std::min(1.0, std::exp(1 - words.reference / words.translated));
+  const double brevity_penalty =
+      std::min(1.0, std::exp(1 - static_cast<double>(words.expected) / static_cast<double>(words.predicted)));
   return 100 * brevity_penalty * std::pow(precisions, 1.0 / counts.size());
 }
 

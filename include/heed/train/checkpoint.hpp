@@ -10,7 +10,7 @@ namespace heed {
 
 /// Where a run stands, beside its weights and its optimiser.
 struct TrainingState {
-  Index step = 0;
+  Index step = 0;                  ///< How many were taken.
   Index best_step = 0;             ///< The step of the saved model, or 0 if there is none yet.
   Json best = Json::object();      ///< That model's validation figures.
   Json settings = Json::object();  ///< What a resumed run must not change.

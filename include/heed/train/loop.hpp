@@ -22,12 +22,6 @@ struct TrainingJob {
   Index batches;
   std::function<std::optional<ReportedLoss>(Index epoch, Index batch)> training_loss;
   std::function<Json()> validate;
-
-  std::vector<Tensor<float>> tensors() const {
-    std::vector<Tensor<float>> all(weights.size());
-    std::ranges::transform(weights, all.begin(), &nn::NamedTensor<float>::tensor);
-    return all;
-  }
 };
 
 class Trainer {
@@ -39,7 +33,7 @@ class Trainer {
         options_(options),
         state_(exists(folder.checkpoint()) ? load_checkpoint(folder.checkpoint(), job_.weights, optimizer)
                                            : TrainingState{.settings = folder.settings()}),
-        stepper_(job_.tensors(), optimizer, folder.ranks(), options) {
+        stepper_(job_.weights, optimizer, folder.ranks(), options) {
     require(ranks_.exchange(state_.step)[0] == state_.step, folder.path().string(), ": rank ", ranks_.rank(),
             " does not see the checkpoint that rank 0 does; all must share the folder");
     folder.write([&] {
@@ -145,7 +139,7 @@ class Trainer {
         line += to_text("  ", item.key(), ' ', std::setprecision(4), item.value().get<double>());
       if (bar_ && !figures.empty()) bar_->message(line);
     }
-    if (log_) log_->add(std::move(record));
+    if (log_) log_->add(record);
     window_ = {};
     window_seconds_ = 0;
   }
@@ -156,7 +150,7 @@ class Trainer {
       folder_.write([&] {
         save_checkpoint(folder_.checkpoint(), job_.weights, optimizer_, state_);
         if (state_.best_step == state_.step) save_best();
-        if (log_) write_file(folder_.report(), training_report(log_->records(), folder_.path().filename().string()));
+        if (log_) write_file(folder_.report(), training_report(log_->read(), folder_.path().filename().string()));
       });
     });
     saved_at_ = Clock::now();
@@ -198,7 +192,7 @@ class Trainer {
 /// that gives figures such as {"loss": 0.3, "f1": 0.8}. If the folder has several ranks, they divide each batch.
 ///
 /// The result has `step`, `best_step`, `resumed_from_step`, `stopped_early`, and the best model's figures after "val_".
-template <nn::Module Model, class Objective, BatchSource Training, class Validation>
+template <nn::Module Model, BatchSource Training, ObjectiveFor<Model, Training> Objective, class Validation>
   requires BatchSource<Validation> || std::is_invocable_r_v<Json, Validation>
 Json train(Model& model, Objective objective, optim::Optimizer<float>& optimizer, Training& training,
            Validation&& validation, const RunFolder& folder, const TrainOptions& options = {}) {

@@ -9,7 +9,6 @@
 #include <functional>
 #include <iterator>
 #include <map>
-#include <numeric>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +16,7 @@
 
 #include "heed/core/error.hpp"
 #include "heed/core/index.hpp"
+#include "heed/ops.hpp"
 #include "heed/text/character_classes.hpp"
 #include "heed/text/regex.hpp"
 #include "heed/text/unicode.hpp"
@@ -109,27 +109,26 @@ inline void require_paired_numbers(const char* metric, std::span<const double> a
 }
 
 /// The values less their mean, scaled to a length of 1. Equal values give zeros.
-inline std::vector<double> unit_deviations(std::span<const double> values) {
-  std::vector<double> result(values.size());
-  if (std::ranges::adjacent_find(values, std::not_equal_to{}) == values.end()) return result;
-  // Scaled first, so that no sum overflows.
-  const double largest = std::max(std::ranges::max(values), -std::ranges::min(values));
-  std::ranges::transform(values, result.begin(), [&](double value) { return std::ldexp(value, -std::ilogb(largest)); });
-  const double mean = std::accumulate(result.begin(), result.end(), 0.0) / static_cast<double>(result.size());
-  for (double& value : result) value -= mean;
-  const double length = std::sqrt(std::inner_product(result.begin(), result.end(), result.begin(), 0.0));
-  for (double& value : result) value /= length;
-  return result;
+inline Tensor<double> unit_deviations(std::span<const double> values) {
+  const Tensor<double> x = from_span(values, {values.size()});
+  if (std::ranges::adjacent_find(values, std::not_equal_to{}) == values.end()) return zeros_like(x);
+  // Scaled first, so that no sum overflows. A power of two changes no digit.
+  const int exponent = std::ilogb(std::max(amax(x).item(), -amin(x).item()));
+  const Tensor<double> deviations = x * std::ldexp(1.0, -std::clamp(exponent, -1000, 1000));
+  deviations -= mean(deviations);
+  return deviations * rsqrt(sum(square(deviations)));
 }
 
 /// Each value's place in sorted order. Equal values share the mean of their places.
 inline std::vector<double> mean_ranks(std::span<const double> values) {
-  std::vector<double> sorted(values.begin(), values.end()), ranks(values.size());
-  std::ranges::sort(sorted);
-  std::ranges::transform(values, ranks.begin(), [&](double value) {
-    const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), value);
-    return static_cast<double>((first - sorted.begin()) + (last - sorted.begin()) + 1) / 2;
-  });
+  const auto [sorted, places] = topk(from_span(values, {values.size()}), std::ssize(values));
+  const std::span<const double> falling = sorted.span();
+  std::vector<double> ranks(values.size());
+  for (std::size_t first = 0, last = 0; first < ranks.size(); first = last) {
+    while (last < ranks.size() && falling[last] == falling[first]) ++last;
+    for (const Index place : places.span().subspan(first, last - first))
+      ranks[to_size(place)] = static_cast<double>(2 * ranks.size() - first - last + 1) / 2;
+  }
   return ranks;
 }
 
@@ -191,8 +190,7 @@ inline double token_f1(std::string_view predicted, std::span<const std::string> 
 /// The linear correlation, or 0 where one side is constant.
 inline double pearson(std::span<const double> a, std::span<const double> b) {
   detail::require_paired_numbers("pearson", a, b);
-  const std::vector<double> x = detail::unit_deviations(a), y = detail::unit_deviations(b);
-  return std::clamp(std::inner_product(x.begin(), x.end(), y.begin(), 0.0), -1.0, 1.0);
+  return std::clamp(sum(detail::unit_deviations(a) * detail::unit_deviations(b)).item(), -1.0, 1.0);
 }
 
 /// The correlation of the ranks, or 0 where one side is constant.

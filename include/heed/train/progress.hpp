@@ -1,18 +1,16 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <iomanip>
-#include <optional>
-#include <ostream>
 #include <string>
 #include <string_view>
 
 #include "heed/core/error.hpp"
 #include "heed/core/index.hpp"
+#include "heed/io/status_line.hpp"
 
-namespace heed {
+namespace heed::detail {
 
 /// Where a training run stands.
 struct Progress {
@@ -23,8 +21,6 @@ struct Progress {
   double tokens_per_second = 0;
   double seconds_left = 0;
 };
-
-namespace detail {
 
 /// A time span such as `7:05` or `2:07:05`; dashes for an estimate that is missing or absurd.
 inline std::string clock_text(double seconds) {
@@ -62,56 +58,43 @@ inline std::string progress_line(const Progress& now) {
   return to_text('[', bar, "] ", figures);
 }
 
-}  // namespace detail
-
 /// Shows a run's progress: on a terminal as one line that is redrawn, elsewhere as a plain line every ten seconds.
 class ProgressBar {
  public:
-  ProgressBar(std::ostream& out, bool is_terminal) : out_(out), is_terminal_(is_terminal) {}
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
+  ProgressBar(std::ostream& out, bool is_terminal) : out_(out), line_(out, is_terminal) {}
 
-  /// Shows the latest step, if the run stopped early, and ends the line.
+  /// Shows the latest step, if the run stopped early.
   ~ProgressBar() {
     if (is_stale_) show();
-    if (is_terminal_ && shown_at_) out_ << '\n' << std::flush;
   }
 
   /// Call it on every step: it prints the first, the last, and those between only now and then.
   void update(const Progress& progress) {
-    using std::chrono::milliseconds;
     latest_ = progress;
     is_stale_ = true;
-    const milliseconds pause(is_terminal_ ? 100 : 10'000);
-    if (!shown_at_ || progress.step == progress.total_steps || Clock::now() - *shown_at_ >= pause) show();
+    if (progress.step == progress.total_steps || line_.is_due()) show();
   }
 
   /// Prints a line that stays, above the bar.
-  void message(std::string_view line) {
-    const bool has_bar = is_terminal_ && shown_at_;
-    if (has_bar) out_ << '\r' << erase_rest_of_line;
-    out_ << line << '\n' << std::flush;
-    if (has_bar) show();
+  void message(std::string_view text) {
+    if (line_.is_drawn()) out_ << '\r' << erase_rest_of_line;
+    out_ << text << '\n' << std::flush;
+    if (line_.is_drawn()) show();
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
   static constexpr std::string_view erase_rest_of_line = "\x1b[K";
 
-  // Each line is written in one piece, since stderr has no buffer and would flicker.
   void show() {
-    out_ << (is_terminal_ ? to_text('\r', detail::progress_line(latest_), erase_rest_of_line)
-                          : to_text("step ", detail::progress_text(latest_), '\n'))
-         << std::flush;
-    shown_at_ = Clock::now();
+    line_.show(line_.is_terminal() ? to_text(progress_line(latest_), erase_rest_of_line)
+                                   : "step " + progress_text(latest_));
     is_stale_ = false;
   }
 
   std::ostream& out_;
-  bool is_terminal_;
+  StatusLine line_;
   Progress latest_;
   bool is_stale_ = false;  // Whether `latest_` has yet to be shown.
-  std::optional<Clock::time_point> shown_at_;
 };
 
-}  // namespace heed
+}  // namespace heed::detail

@@ -13,7 +13,9 @@ class Ranks {
  public:
   virtual ~Ranks() = default;
 
+  /// This process's number, from 0.
   virtual Index rank() const { return 0; }
+  /// How many there are.
   virtual Index size() const { return 1; }
 
   /// Every rank's value, in order. It waits for them all.
@@ -24,14 +26,17 @@ class Ranks {
   virtual void start_sum(std::span<float> /*values*/) {}
   /// Lets the sums that were started get on, without waiting.
   virtual void advance_sums() {}
+  /// Waits for all the sums.
   virtual void finish_sums() {}
 
+  /// The sum of every rank's number.
   Index total(Index own) {
     Index sum = 0;
     for (const Json& each : exchange(own)) sum += each.get<Index>();
     return sum;
   }
 
+  /// Whether any rank says yes.
   bool any(bool own) { return total(Index{own}) > 0; }
 };
 

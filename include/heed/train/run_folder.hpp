@@ -7,6 +7,7 @@
 
 namespace heed {
 
+/// What to do about an earlier run in a folder, and who trains.
 struct RunOptions {
   bool resume = false;             ///< Goes on from the folder's checkpoint, or starts afresh if it has none.
   bool overwrite = false;          ///< Discards an earlier run.
@@ -33,14 +34,22 @@ class RunFolder {
     ranks_->exchange(nullptr);
   }
 
+  /// Who trains.
   Ranks& ranks() const { return *ranks_; }
+  /// The folder itself.
   const Path& path() const { return path_; }
+  /// What a resumed run must repeat.
   const Json& settings() const { return settings_; }
 
+  /// The file of the best model.
   Path model() const { return path_ / "model.safetensors"; }
+  /// That of its learning weights, while a model with a format of its own trains on.
   Path best() const { return path_ / "best.safetensors"; }
+  /// That of all that resuming needs.
   Path checkpoint() const { return path_ / "checkpoint.safetensors"; }
+  /// That of the records, one a line.
   Path metrics() const { return path_ / "metrics.jsonl"; }
+  /// That of the charts.
   Path report() const { return path_ / "report.html"; }
 
  private:
@@ -60,9 +69,7 @@ class RunFolder {
             options.resume ? ": there is a model but no checkpoint to resume from; overwrite it"
                            : ": the folder holds an earlier run; resume it, overwrite it",
             ", or choose another folder");
-    for (const Path& file : {model(), best(), checkpoint(), metrics(), report()}) {
-      detail::require_io(::unlink(file.c_str()) == 0 || errno == ENOENT, file, "remove");
-    }
+    for (const Path& file : {model(), best(), checkpoint(), metrics(), report()}) detail::remove_file(file);
   }
 
   void require_same_settings(const Json& earlier) const {

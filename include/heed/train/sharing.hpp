@@ -16,6 +16,11 @@ concept BatchSource = requires(Data& data) {
   data.at(Index{}, Index{});
 };
 
+/// A function from a model and a batch of `Data` to a `Loss`, a `ReportedLoss`, or a tensor of one element.
+template <class Function, class Model, class Data>
+concept ObjectiveFor =
+    std::is_invocable_r_v<ReportedLoss, const Function&, Model&, const decltype(std::declval<Data&>().at(0, 0))&>;
+
 namespace detail {
 
 /// Gives each of several ranks random numbers of its own for a scope, and moves the stream that they share on by one.
@@ -59,7 +64,7 @@ std::optional<ReportedLoss> loss_of_share(Model& model, const Objective& objecti
 
 /// The mean figures of an objective over all the batches, or none if nothing was scored. It leaves the model's mode
 /// alone.
-template <class Model, class Objective, BatchSource Data>
+template <class Model, BatchSource Data, ObjectiveFor<Model, Data> Objective>
 Json evaluate(Model& model, const Objective& objective, Data& batches, Ranks& ranks) {
   const auto guard = no_grad();
   Tally tally;
@@ -70,7 +75,7 @@ Json evaluate(Model& model, const Objective& objective, Data& batches, Ranks& ra
   return tally.count > 0 ? tally.figures() : Json::object();
 }
 
-template <class Model, class Objective, BatchSource Data>
+template <class Model, BatchSource Data, ObjectiveFor<Model, Data> Objective>
 Json evaluate(Model& model, const Objective& objective, Data& batches) {
   Ranks alone;
   return evaluate(model, objective, batches, alone);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "heed/nn/module.hpp"
 #include "heed/optim/clip.hpp"
 #include "heed/train/gradient_buckets.hpp"
 #include "heed/train/optimizer_shards.hpp"
@@ -18,10 +19,12 @@ class Stepper {
   };
 
   /// `weights` are in the order of the layers.
-  Stepper(std::vector<Tensor<float>> weights, optim::Optimizer<float>& optimizer, Ranks& ranks,
+  Stepper(const std::vector<nn::NamedTensor<float>>& weights, optim::Optimizer<float>& optimizer, Ranks& ranks,
           const TrainOptions& options)
-      : weights_(std::move(weights)), optimizer_(optimizer), ranks_(ranks), max_grad_norm_(options.max_grad_norm) {
-    std::erase_if(weights_, [](const Tensor<float>& weight) { return !weight.requires_grad(); });
+      : optimizer_(optimizer), ranks_(ranks), max_grad_norm_(options.max_grad_norm) {
+    for (const nn::NamedTensor<float>& weight : weights) {
+      if (weight.tensor.requires_grad()) weights_.push_back(weight.tensor);
+    }
     optimizer.zero_grad();
     if (ranks.size() == 1) return;
     spread_weights();
@@ -38,7 +41,8 @@ class Stepper {
       const std::optional<ReportedLoss> loss = loss_of(batch);
       if (divisor == 0) divisor = std::max<Index>(ranks_.total(loss ? loss->count : 0), 1);
       if (!loss) continue;
-      buckets_&& batch + 1 == last ? buckets_->backward(loss->sum / divisor) : (loss->sum / divisor).backward();
+      const Tensor<float> share = loss->sum / divisor;
+      (buckets_ && batch + 1 == last) ? buckets_->backward(share) : share.backward();
       tally.add(*loss);
     }
     if (buckets_) buckets_->finish();

@@ -10,15 +10,16 @@ namespace heed {
 
 /// AdamW, whose rate rises and then falls in straight lines. Biases and norms do not decay.
 struct FitOptions {
-  double lr = 5e-5;
-  Index batch_size = 16;
-  double weight_decay = 0.01;
-  double warmup = 0.06;  ///< A share of the steps.
-  double beta2 = 0.999;
-  double max_grad_norm = 1;  ///< Unless `loop` has one.
-  std::uint64_t seed = 0;    ///< Of the order of the examples.
-  TrainOptions loop{};
+  double lr = 5e-5;            ///< The learning rate.
+  Index batch_size = 16;       ///< In examples.
+  double weight_decay = 0.01;  ///< Of the matrices.
+  double warmup = 0.06;        ///< A share of the steps.
+  double beta2 = 0.999;        ///< How much of the mean of the gradients' squares stays at each step.
+  double max_grad_norm = 1;    ///< Unless `loop` has one.
+  std::uint64_t seed = 0;      ///< Of the order of the examples.
+  TrainOptions loop{};         ///< For `train`.
 
+  /// The options for the training batches.
   BatchOptions shuffled() const { return {.batch_size = batch_size, .shuffle = true, .seed = seed}; }
 };
 
@@ -45,12 +46,11 @@ inline void save_in_run(const Pretrained& model, const RunFolder& folder) {
   model.save(folder.path());
   const Path adapter = folder.path() / "adapter";
   if (model.has_lora()) return model.save_adapter(adapter);
-  for (const Path& stale : {adapter / "adapter_config.json", adapter / "adapter_model.safetensors"})
-    detail::require_io(::unlink(stale.c_str()) == 0 || errno == ENOENT, stale, "remove");
+  for (const char* stale : {"adapter_config.json", "adapter_model.safetensors"}) detail::remove_file(adapter / stale);
 }
 
 /// `train` with that recipe. Of all that learns in `model`, the folder gets `kept`, as transformers loads it.
-template <nn::Module Model, class Objective, BatchSource Training, class Validation>
+template <nn::Module Model, BatchSource Training, ObjectiveFor<Model, Training> Objective, class Validation>
 Json fit(Model& model, const Pretrained& kept, Objective objective, Training& training, Validation&& validation,
          const RunFolder& folder, const FitOptions& options) {
   require(training.size() > 0, "fit: there is no example to train on");

@@ -39,10 +39,10 @@ inline Loss<float> class_loss(const Network& model, Samples samples) {
 
 /// How a student weighs what it learns. These are DistilBERT's.
 struct DistillationOptions {
-  double temperature = 2;
-  double soft = 5;    ///< The teacher's probabilities.
-  double hard = 2;    ///< The labels.
-  double cosine = 1;  ///< The teacher's last hidden states, in a language model.
+  double temperature = 2;  ///< It divides both models' logits.
+  double soft = 5;         ///< The teacher's probabilities.
+  double hard = 2;         ///< The labels.
+  double cosine = 1;       ///< The teacher's last hidden states, in a language model.
 };
 
 /// Of each sample's `label`, and of a teacher's logits in its `scores`.

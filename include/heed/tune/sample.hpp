@@ -12,14 +12,16 @@ struct Sample {
   std::vector<Encoding> inputs{};  ///< One; or one for each choice, or for each of two texts that are compared.
   std::vector<Index> labels{};     ///< Of tokens.
   Index label = 0;                 ///< Of the whole.
-  std::vector<float> scores{};
+  std::vector<float> scores{};     ///< Targets that are numbers, such as a teacher's logits.
 };
 
 /// A batch, as objectives take it.
 using Samples = std::span<const Sample>;
 
+/// A source of batches for `fit`.
 using SampleBatches = Batches<Sample, std::vector<Sample>>;
 
+/// Deals samples into batches.
 inline SampleBatches batches_of(std::vector<Sample> samples, const BatchOptions& options = {}) {
   return {std::move(samples), [](Samples some) { return std::vector(some.begin(), some.end()); }, options};
 }

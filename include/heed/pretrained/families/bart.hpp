@@ -20,6 +20,7 @@ inline void name_bart_stack(Blueprint& model, const std::string& ours, const std
                     {{".up", "fc1"}, {".down", "fc2"}, {"_norm", "final_layer_norm"}});
 }
 
+/// BART.
 inline Blueprint bart(const Request& request) {
   const Config& config = request.config;
   const Index width = config.size("d_model", 1024);
@@ -46,7 +47,7 @@ inline Blueprint bart(const Request& request) {
         .norm = nn::LayerNorm<float>(width),
         .dropout = config.number("dropout", 0.1)};
   };
-  Blueprint model{.network = {embedding(), options("encoder")}, .class_stem = "Bart", .prefix = "model.", .names = {}};
+  Blueprint model{{.class_stem = "Bart", .prefix = "model.", .names = {}}, {embedding(), options("encoder")}};
   Network::Decoder& decoder = model.network.decoder.emplace(
       Network::Decoder{embedding(), options("decoder"), config.size("decoder_start_token_id", 2, 0)});
   if (config.flag("tie_word_embeddings", true)) {

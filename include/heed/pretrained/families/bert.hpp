@@ -6,6 +6,7 @@
 
 namespace heed::families {
 
+/// BERT.
 inline Blueprint bert(const Request& request) {
   const nn::TransformerOptions options = encoder_options(request.config);
   Blueprint model = encoder(request.config, options, options.d_model, "Bert", "bert.");
@@ -16,6 +17,7 @@ inline Blueprint bert(const Request& request) {
   return model;
 }
 
+/// RoBERTa and XLM-R.
 inline Blueprint roberta(const Request& request) {
   const Config& config = request.config;
   const bool multilingual = config["model_type"].text() == "xlm-roberta";
@@ -35,6 +37,7 @@ inline Blueprint roberta(const Request& request) {
   return model;
 }
 
+/// ELECTRA's discriminator or generator.
 inline Blueprint electra(const Request& request) {
   const Config& config = request.config;
   const nn::TransformerOptions options = encoder_options(config, {.width = 256, .heads = 4, .hidden = 1024});

@@ -11,6 +11,7 @@ inline bool lists(const Config& config, const std::string& key, const std::strin
   return detail::lowercase(config[key].json().dump()).find(word) != std::string::npos;
 }
 
+/// Gives the stack DeBERTa's vectors for distances, and names them.
 inline void add_disentangled_positions(Blueprint& model, const Config& config, const nn::TransformerOptions& options) {
   const Index limit = config.size("max_relative_positions", -1, -1);
   const nn::DisentangledOptions positions{
@@ -33,6 +34,7 @@ inline void add_disentangled_positions(Blueprint& model, const Config& config, c
                     {{"position_key", "pos_key_proj"}, {"position_query", "pos_query_proj"}});
 }
 
+/// DeBERTa v2 and v3.
 inline Blueprint deberta(const Request& request) {
   const Config& config = request.config;
   const EncoderDefaults defaults{

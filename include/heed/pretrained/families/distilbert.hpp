@@ -4,6 +4,7 @@
 
 namespace heed::families {
 
+/// DistilBERT.
 inline Blueprint distilbert(const Request& request) {
   const Config& config = request.config;
   const nn::TransformerOptions options{.d_model = config.size("dim", 768),

@@ -8,25 +8,26 @@ namespace heed::families {
 
 /// What a config leaves unsaid. These are BERT's.
 struct EncoderDefaults {
-  Index vocabulary = 30'522;
-  Index width = 768;
-  Index layers = 12;
-  Index heads = 12;
-  Index hidden = 3072;
-  Index types = 2;
-  const char* activation = "gelu";
-  double dropout = 0.1;
-  double eps = 1e-12;
+  Index vocabulary = 30'522;        ///< `vocab_size`
+  Index width = 768;                ///< `hidden_size`
+  Index layers = 12;                ///< `num_hidden_layers`
+  Index heads = 12;                 ///< `num_attention_heads`
+  Index hidden = 3072;              ///< `intermediate_size`
+  Index types = 2;                  ///< `type_vocab_size`
+  const char* activation = "gelu";  ///< `hidden_act`
+  double dropout = 0.1;             ///< Of both kinds.
+  double eps = 1e-12;               ///< `layer_norm_eps`
 };
 
 /// How an encoder's checkpoints name a head with a dense layer, and what that layer does.
 struct DenseHead {
-  std::string dense;
-  Activation activation;
-  std::string out;
-  std::string norm{};  ///< In a masked language model.
+  std::string dense;      ///< The first layer.
+  Activation activation;  ///< What follows it.
+  std::string out;        ///< The last layer.
+  std::string norm{};     ///< In a masked language model.
 };
 
+/// The blocks that BERT's keys describe.
 inline nn::TransformerOptions encoder_options(const Config& config, const EncoderDefaults& defaults = {}) {
   config["position_embedding_type"].implemented_only_as("absolute");
   return {.d_model = config.size("hidden_size", defaults.width),
@@ -50,13 +51,13 @@ inline Blueprint encoder(const Config& config, const nn::TransformerOptions& opt
     embedding.types.emplace(types, narrow);
   embedding.norm.emplace(narrow, nn::LayerNormOptions{options.layer_norm_eps});
   embedding.dropout = options.dropout;
-  return {{std::move(embedding), options},
-          stem,
-          prefix,
-          {{"embedding.tokens", "embeddings.word_embeddings"},
-           {"embedding.positions", "embeddings.position_embeddings"},
-           {"embedding.types", "embeddings.token_type_embeddings"},
-           {"embedding.norm", "embeddings.LayerNorm"}}};
+  return {{stem,
+           prefix,
+           {{"embedding.tokens", "embeddings.word_embeddings"},
+            {"embedding.positions", "embeddings.position_embeddings"},
+            {"embedding.types", "embeddings.token_type_embeddings"},
+            {"embedding.norm", "embeddings.LayerNorm"}}},
+          {std::move(embedding), options}};
 }
 
 /// `suffix` follows "query", "key" and "value".
@@ -125,6 +126,7 @@ inline void add_encoder_heads(Blueprint& model, Request request, const nn::Trans
   add_encoder_head(model, request, options, pooled, masked, dropout);
 }
 
+/// The names of BERT's head for masked words.
 inline DenseHead bert_masked_head(Activation activation) {
   return {"cls.predictions.transform.dense", activation, "cls.predictions.decoder",
           "cls.predictions.transform.LayerNorm"};

@@ -4,6 +4,7 @@
 
 namespace heed::families {
 
+/// GPT-2.
 inline Blueprint gpt2(const Request& request) {
   const Config& config = request.config;
   const Index width = config.size("n_embd", 768);
@@ -20,11 +21,11 @@ inline Blueprint gpt2(const Request& request) {
   nn::InputEmbedding<float> embedding{.tokens = {config.size("vocab_size", 50'257), width},
                                       .positions = nn::Embedding<float>(config.size("n_positions", 1024), width),
                                       .dropout = config.number("embd_pdrop", 0.1)};
-  Blueprint model{.network = {std::move(embedding), options, true},
-                  .class_stem = "GPT2",
-                  .prefix = "transformer.",
-                  .names = {{"embedding.tokens", "wte"}, {"embedding.positions", "wpe"}, {"body.norm", "ln_f"}},
-                  .ignored = {".attn.bias", ".attn.masked_bias"}};
+  Blueprint model{{.class_stem = "GPT2",
+                   .prefix = "transformer.",
+                   .names = {{"embedding.tokens", "wte"}, {"embedding.positions", "wpe"}, {"body.norm", "ln_f"}},
+                   .ignored = {".attn.bias", ".attn.masked_bias"}},
+                  {std::move(embedding), options, true}};
   model.name_layers("body.layers.#.", "h.#.",
                     {{"self_attention.query", "attn.c_attn", true, 0, 3},
                      {"self_attention.key", "attn.c_attn", true, 1, 3},

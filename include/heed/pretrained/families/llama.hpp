@@ -31,6 +31,7 @@ inline nn::Rotary rotary_positions(const Config& config, Index head_size) {
   return rotary;
 }
 
+/// Llama and Mistral.
 inline Blueprint llama(const Request& request) {
   const Config& config = request.config;
   const bool mistral = config["model_type"].text() == "mistral";
@@ -57,12 +58,12 @@ inline Blueprint llama(const Request& request) {
       .key_heads = config.size("num_key_value_heads", absent("num_key_value_heads") ? 8 : heads),
       .head_size = head_size,
       .window = mistral ? config.size("sliding_window", absent("sliding_window") ? 4096 : 0) : 0};
-  Blueprint model{.network = {{{config.size("vocab_size", 32'000), width}}, options, true},
-                  .class_stem = mistral ? "Mistral" : "Llama",
-                  .prefix = request.task == Task::question_answering && !mistral ? "transformer." : "model.",
-                  .names = {{"embedding.tokens", "embed_tokens"}, {"body.norm", "norm"}},
-                  .ignored = {".rotary_emb.inv_freq"},
-                  .max_length = config.size("max_position_embeddings", mistral ? 131'072 : 2048, 1, Index{1} << 24)};
+  Blueprint model{{.class_stem = mistral ? "Mistral" : "Llama",
+                   .prefix = request.task == Task::question_answering && !mistral ? "transformer." : "model.",
+                   .names = {{"embedding.tokens", "embed_tokens"}, {"body.norm", "norm"}},
+                   .ignored = {".rotary_emb.inv_freq"}},
+                  {{{config.size("vocab_size", 32'000), width}}, options, true},
+                  config.size("max_position_embeddings", mistral ? 131'072 : 2048, 1, Index{1} << 24)};
   model.network.body.positions.rotary = rotary_positions(config, head_size);
   model.name_layers("body.layers.#.", "layers.#.",
                     {{"self_attention.query", "self_attn.q_proj"},

@@ -29,6 +29,7 @@ inline void name_t5_stack(Blueprint& model, const std::string& ours, const std::
   model.names.push_back({ours + ".positions.bias", theirs + ".block.0.layer.0.SelfAttention.relative_attention_bias"});
 }
 
+/// T5 and FLAN-T5.
 inline Blueprint t5(const Request& request) {
   const Config& config = request.config;
   const std::string projection = config["feed_forward_proj"].text_or("relu");
@@ -60,11 +61,11 @@ inline Blueprint t5(const Request& request) {
                                             config.size("relative_attention_max_distance", 128), causal});
   };
   const bool wrapped = request.task == Task::classification || request.task == Task::tagging;
-  Blueprint model{.network = {.embedding = embedding(), .body = options, .dropout = options.dropout},
-                  .class_stem = "T5",
-                  .prefix = wrapped ? "transformer." : "",
-                  .names = {{"embedding.tokens", "shared"}, {"embedding.tokens", "encoder.embed_tokens"}},
-                  .ignored = {".EncDecAttention.relative_attention_bias.weight"}};
+  Blueprint model{{.class_stem = "T5",
+                   .prefix = wrapped ? "transformer." : "",
+                   .names = {{"embedding.tokens", "shared"}, {"embedding.tokens", "encoder.embed_tokens"}},
+                   .ignored = {".EncDecAttention.relative_attention_bias.weight"}},
+                  {.embedding = embedding(), .body = options, .dropout = options.dropout}};
   model.initial_deviation = [head_size = config.size("d_kv", 64)](const std::string& name, const Shape& shape) {
     if (name.ends_with("tokens.weight")) return 1.0;
     // Scores are not scaled, so the queries start smaller.

@@ -10,9 +10,9 @@ namespace heed {
 
 /// Samples, and what did not fit their length.
 struct FittedSamples {
-  std::vector<Sample> samples{};
-  Index dropped = 0;  ///< Examples of which nothing was left to learn.
-  Index cut = 0;      ///< Answers that lost their ends.
+  std::vector<Sample> samples{};  ///< Those that are left.
+  Index dropped = 0;              ///< Examples of which nothing was left to learn.
+  Index cut = 0;                  ///< Answers that lost their ends.
 };
 
 /// Adds an input to a sample, with labels for the answer's tokens by position: an end token counts, whatever pads.
@@ -62,8 +62,9 @@ struct ScoredTokens {
   Tensor<float> hidden;             ///< [scored, width]
   Tensor<float> log_probabilities;  ///< [scored]
   Tensor<Index> inputs;             ///< [scored]: which of the batch's inputs each is in.
-  Index input_count;
+  Index input_count;                ///< How many inputs the samples have.
 
+  /// Runs the model on the samples.
   static ScoredTokens of(const Network& model, Samples samples) {
     const ModelInputs batch = inputs_of(samples);
     const LabelledRows scored = LabelledRows::of(joined(samples, &Sample::labels));

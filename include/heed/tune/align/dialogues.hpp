@@ -7,13 +7,14 @@
 
 namespace heed {
 
+/// Turns, in order.
 using Dialogue = std::vector<Message>;
 
 /// Two answers to one dialogue.
 struct Preference {
-  Dialogue prompt;
-  std::string chosen;
-  std::string rejected;
+  Dialogue prompt;       ///< Up to the answers.
+  std::string chosen;    ///< The better one.
+  std::string rejected;  ///< The worse.
 };
 
 namespace detail {
@@ -163,9 +164,8 @@ inline std::vector<Preference> read_preferences(const Table& table) {
   for (Dialogue& chosen : detail::dialogues_in(table, "chosen")) {
     const std::size_t row = preferences.size();
     const Dialogue& other = rejected[row];
-    const auto same = [](const Message& a, const Message& b) { return a.role == b.role && a.content == b.content; };
     if (chosen.size() < (prompted ? 1U : 2U) || chosen.size() != other.size() || chosen.back().role != "assistant" ||
-        !std::equal(chosen.begin(), chosen.end() - 1, other.begin(), same))
+        !std::equal(chosen.begin(), chosen.end() - 1, other.begin()))
       fail(table.where(static_cast<Index>(row)), ": the two dialogues must differ in their last answer alone");
     const std::string answer = std::move(chosen.back().content);
     chosen.pop_back();

@@ -7,21 +7,22 @@
 
 namespace heed {
 
+/// Of `Rollouts` and `ppo_loss`.
 struct PpoOptions {
-  Index max_new_tokens = 24;
-  std::vector<Index> end_ids{};
-  double kl_penalty = 0.3;    ///< What a nat of distance from the reference costs, in reward.
-  Index rollout_batches = 4;  ///< The batches that are written at once,
-  Index passes = 2;           ///< and how often each is then learned from.
-  double lambda = 0.95;       ///< Of generalised advantage estimation. Rewards are not discounted.
-  double clip = 0.2;          ///< How far a token's probability may move within those passes, as a share.
-  double value_weight = 0.1;
+  Index max_new_tokens = 24;     ///< In an answer.
+  std::vector<Index> end_ids{};  ///< Any of these ends one.
+  double kl_penalty = 0.3;       ///< What a nat of distance from the reference costs, in reward.
+  Index rollout_batches = 4;     ///< The batches that are written at once,
+  Index passes = 2;              ///< and how often each is then learned from.
+  double lambda = 0.95;          ///< Of generalised advantage estimation. Rewards are not discounted.
+  double clip = 0.2;             ///< How far a token's probability may move within those passes, as a share.
+  double value_weight = 0.1;     ///< Of the value head's loss.
 };
 
 /// A language model, and a head that predicts the reward still to come.
 struct ActorCritic {
-  Pretrained policy;
-  nn::Linear<float> value{policy.width(), 1, {.init_std = 0}};
+  Pretrained policy;                                            ///< It writes the answers.
+  nn::Linear<float> value{policy.width(), 1, {.init_std = 0}};  ///< It reads the policy's hidden states.
 
   static void members(auto& self, auto&& visit) {
     visit("", self.policy);

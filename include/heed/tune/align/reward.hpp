@@ -54,6 +54,7 @@ class ClassifierReward {
     label_ = label.empty() ? std::ssize(labels) - 1 : detail::LabelIds(classifier_.model, true)(label);
   }
 
+  /// A reward for each text.
   std::vector<float> operator()(std::span<const std::string> texts) const {
     const Tensor<float> logits = stack(classifier_.run(
         reward_inputs(classifier_.tokenizer, texts, classifier_.model.max_length().value_or(max_config_size))));

@@ -40,8 +40,10 @@ class Rollouts {
 
   /// The batches that come from one round of writing.
   Index cycle() const { return options_.rollout_batches * options_.passes; }
+  /// The batches in an epoch.
   Index size() const { return groups_.size() * cycle(); }
 
+  /// How many examples a batch has.
   Index examples_in(Index index) const {
     const auto [first, step] = part_of_round(index);
     return ceil_div(groups_.examples_in(index / cycle()) - first, step);

@@ -13,6 +13,7 @@ class Framing {
   /// How many tokens it adds to one text, or to two.
   Index added(bool pair = false) const { return std::ranges::count((pair ? pair_ : single_).sequence, -1); }
 
+  /// The ids, with the special tokens around them.
   Encoding operator()(std::span<const Index> ids) const { return fill(single_, {ids, {}}); }
   Encoding operator()(std::span<const Index> first, std::span<const Index> second) const {
     return fill(pair_, {first, second});

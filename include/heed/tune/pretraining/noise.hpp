@@ -9,12 +9,14 @@ namespace heed {
 /// Sentences as ids.
 using Passage = std::vector<std::vector<Index>>;
 
+/// The sentences, end to end.
 inline std::vector<Index> flattened(std::span<const std::vector<Index>> sentences) {
   std::vector<Index> ids;
   for (const std::vector<Index>& sentence : sentences) ids.insert(ids.end(), sentence.begin(), sentence.end());
   return ids;
 }
 
+/// Of `mask_tokens`. The defaults are BERT's.
 struct MaskingOptions {
   double share = 0.15;  ///< Of the tokens are scored.
   double masked = 0.8;  ///< Of those become the mask,
@@ -58,6 +60,7 @@ inline Index poisson(double mean, double draw) {
 
 }  // namespace detail
 
+/// Of `corrupt_spans`. The defaults are T5's.
 struct SpanOptions {
   double share = 0.15;     ///< Of the tokens are taken out,
   double mean_length = 3;  ///< in spans of this length.
@@ -100,6 +103,7 @@ struct DenoisingOptions {
   bool rotate = false;  ///< Whether the text starts at any of its tokens, and wraps around.
 };
 
+/// A passage as BART's encoder gets it.
 inline std::vector<Index> add_noise(const Passage& passage, Index mask_id, RandomKey key,
                                     const DenoisingOptions& options = {}) {
   require(options.mask >= 0 && options.deletion >= 0 && options.infill >= 0 &&

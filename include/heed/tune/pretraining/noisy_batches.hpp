@@ -29,7 +29,11 @@ inline Noise next_tokens(Index start_id) {
   };
 }
 
-enum class Pairs { next_sentence, sentence_order };
+/// What a pair's label tells.
+enum class Pairs {
+  next_sentence,   ///< Whether the second part is from elsewhere, as in BERT.
+  sentence_order,  ///< Whether the parts are swapped, as in ALBERT.
+};
 
 /// For `masked_pair_loss`.
 inline Noise masked_pairs(const Tokenizer& tokenizer, Pairs kind, const MaskingOptions& options = {}) {
@@ -76,9 +80,12 @@ class NoisyBatches {
         key_(RandomKey{options.seed}.split(-1)),
         numbers_(numbered_batches(passages_.size(), options)) {}
 
+  /// The batches in an epoch.
   Index size() const { return numbers_.size(); }
+  /// How many examples a batch has.
   Index examples_in(Index index) const { return numbers_.examples_in(index); }
 
+  /// One batch of an epoch, or a rank's share of it.
   std::vector<Sample> at(Index epoch, Index index, Share share = {}) {
     std::vector<Sample> samples;
     for (const Index passage : numbers_.at(epoch, index, share))

@@ -8,12 +8,6 @@
 namespace heed {
 namespace detail {
 
-/// The mean of `main` plus that of `other` times a weight, counted by the terms of `main`.
-inline Loss<float> plus_mean(Loss<float> main, const Loss<float>& other, double weight = 1) {
-  main.sum = main.sum + other.mean() * (weight * static_cast<double>(main.count));
-  return main;
-}
-
 inline double share_correct(const Loss<float>& loss) {
   return static_cast<double>(loss.correct.value_or(0)) / static_cast<double>(std::max<Index>(loss.count, 1));
 }
@@ -31,8 +25,7 @@ inline ReportedLoss masked_pair_loss(const Network& model, Samples samples) {
   const Loss<float> words = model.head.loss(hidden.slice(0, 0, masked.rows.numel()), masked.labels);
   const Loss<float> pairs =
       sentence_head.loss(hidden.slice(0, masked.rows.numel()), tensor(each(samples, &Sample::label)));
-  return {detail::plus_mean(words, pairs),
-          {{"masked_loss", words.item()}, {"pair_accuracy", detail::share_correct(pairs)}}};
+  return {words + pairs.mean(), {{"masked_loss", words.item()}, {"pair_accuracy", detail::share_correct(pairs)}}};
 }
 
 /// Of ELECTRA's discriminator, with a label for each token: 1 if it was replaced, and otherwise 0.
@@ -66,8 +59,7 @@ inline ReportedLoss replaced_token_loss(const Network& generator, const Network&
   const Tensor<float> logits = generator.head(generator.hidden(inputs_of(samples), masked.rows).tokens);
   const Loss<float> words = cross_entropy(logits, masked.labels);
   const Loss<float> detection = detection_loss(discriminator, fill_in(samples, logits));
-  return {detail::plus_mean(words, detection, 50),
-          {{"masked_loss", words.item()}, {"detection_loss", detection.item()}}};
+  return {words + 50 * detection.mean(), {{"masked_loss", words.item()}, {"detection_loss", detection.item()}}};
 }
 
 /// DistilBERT: the teacher's probabilities and the `labels` at the scored tokens, and its last hidden states at all.
@@ -89,7 +81,7 @@ inline ReportedLoss distilled_token_loss(const Network& student, const Network& 
   const double masked_loss = loss.item();
   loss.sum = loss.sum * options.hard + distillation_loss(logits, taught_logits, options.temperature).sum * options.soft;
   if (hidden.shape() == taught_hidden.shape())
-    loss = detail::plus_mean(loss, {sum(1 - detail::cosines(hidden, taught_hidden)), hidden.size(0)}, options.cosine);
+    loss = loss + options.cosine * mean(1 - detail::cosines(hidden, taught_hidden));
   return {loss, {{"masked_loss", masked_loss}}};
 }
 

@@ -23,9 +23,12 @@ class Passages {
     }
   }
 
+  /// How many there are.
   Index size() const { return std::ssize(starts_) - 1; }
+  /// In each.
   Index most_tokens() const { return most_tokens_; }
 
+  /// One passage's sentences.
   Passage operator[](Index index) const {
     const auto tokens = corpus_.tokens().begin();
     Passage sentences;
@@ -67,9 +70,9 @@ inline double unigram_entropy(const Corpus& corpus) {
 /// Two texts, and whether they are as they were written: `label` is 0 if so and 1 if not, as in transformers. A passage
 /// of one sentence has no second text, and `ignored_label`.
 struct SentencePair {
-  std::vector<Index> first;
-  std::vector<Index> second;
-  Index label;
+  std::vector<Index> first;   ///< Its ids.
+  std::vector<Index> second;  ///< Likewise.
+  Index label;                ///< 0, 1 or `ignored_label`.
 };
 
 /// A passage cut between two of its sentences. Half the time the parts change places (ALBERT).

@@ -8,13 +8,16 @@ namespace heed::tasks {
 /// The stretch of a context that answers a question, from a SQuAD file or from the columns `question`, `context` and
 /// `answer`. A long context goes through in overlapping windows, as it does in `answer`.
 struct Answer : TaskOptions {
+  /// One row of the data.
   struct Example {
-    std::string question;
-    std::string context;
+    std::string question;              ///< What is asked.
+    std::string context;               ///< The text that has the answer.
     std::vector<std::string> answers;  ///< The first is learned, and any is right.
     Index start;                       ///< Of the first, in bytes.
   };
+  /// Some of those.
   using Examples = std::span<const Example>;
+  /// What is tuned.
   using Model = TextModel;
 
   /// An answer is at its `answer_start`, which counts characters, or else where it first occurs.
@@ -40,6 +43,7 @@ struct Answer : TaskOptions {
     return examples;
   }
 
+  /// A model with the head that the examples need.
   static Model load(const std::string& name, Examples, const LoadOptions& options = {}) {
     return detail::load_for(name, Task::question_answering, {}, options);
   }
@@ -68,6 +72,7 @@ struct Answer : TaskOptions {
     return samples;
   }
 
+  /// The objective.
   static Loss<float> loss(const Model& model, Samples samples) { return span_loss(model.model, samples); }
 
   /// `exact_match` and `f1`, from 0 to 1.
@@ -83,6 +88,7 @@ struct Answer : TaskOptions {
     return {{"exact_match", exact / count}, {"f1", overlap / count}};
   }
 
+  /// The figure that picks the best model.
   static const char* metric(Examples) { return "f1"; }
 
  private:

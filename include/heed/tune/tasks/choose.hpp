@@ -8,14 +8,18 @@ namespace heed::tasks {
 /// One of several answers to a question, from the columns `question`, `choices` and `label`. The choices are a list,
 /// or columns named together, as "A,B,C". The label is a choice's key, its text, its letter, or its number from 0.
 struct Choose : TaskOptions {
+  /// One row of the data.
   struct Example {
-    std::string question;
-    std::vector<std::string> choices;
-    Index label;
+    std::string question;              ///< What is asked.
+    std::vector<std::string> choices;  ///< Two or more.
+    Index label;                       ///< The right one's place, from 0.
   };
+  /// Some of those.
   using Examples = std::span<const Example>;
+  /// What is tuned.
   using Model = TextModel;
 
+  /// The examples of a table.
   std::vector<Example> read(const Table& table) const {
     auto questions =
         table.texts(detail::column(table, text, {"question.stem", "question_stem", "text", "question"}, "question"));
@@ -46,10 +50,12 @@ struct Choose : TaskOptions {
     return examples;
   }
 
+  /// A model with the head that the examples need.
   static Model load(const std::string& name, Examples, const LoadOptions& options = {}) {
     return detail::load_for(name, Task::multiple_choice, {}, options);
   }
 
+  /// The examples as `loss` takes them.
   std::vector<Sample> encode(const Model& model, Examples examples) const {
     std::vector<Sample> samples;
     for (const auto& [question, choices, chosen] : examples) {
@@ -60,11 +66,13 @@ struct Choose : TaskOptions {
     return samples;
   }
 
+  /// The objective.
   static Loss<float> loss(const Model& model, Samples samples) { return choice_loss(model.model, samples); }
 
   /// `loss` and `accuracy`.
   Json evaluate(const Model& model, Examples examples) const { return detail::loss_figures(*this, model, examples); }
 
+  /// The figure that picks the best model.
   static const char* metric(Examples) { return "accuracy"; }
 
  private:

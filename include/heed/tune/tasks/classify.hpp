@@ -8,18 +8,22 @@ namespace heed::tasks {
 
 /// A class for a text or a pair, from the columns `text`, `label` and maybe `text2`.
 struct Classify : TaskOptions {
+  /// One row of the data.
   struct Example {
-    std::string text{};
-    std::string label{};
-    std::string second{};
+    std::string text{};    ///< The text, or a pair's first.
+    std::string label{};   ///< The name of its class.
+    std::string second{};  ///< A pair's second text, or empty.
   };
+  /// Some of those.
   using Examples = std::span<const Example>;
+  /// What is tuned.
   using Model = TextModel;
 
   /// A classifier that the model also learns from. The model must have its labels, and may have another tokenizer.
   /// The examples' labels are then its names or its numbers.
   const TextModel* teacher = nullptr;
 
+  /// The examples of a table.
   std::vector<Example> read(const Table& table) const {
     std::vector<Example> examples = detail::read_texts<Example>(table, *this);
     detail::Spellings spellings;
@@ -30,6 +34,7 @@ struct Classify : TaskOptions {
     return examples;
   }
 
+  /// A model with the head that the examples need.
   Model load(const std::string& name, Examples examples, LoadOptions options = {}) const {
     const auto labels = teacher ? teacher->model.labels() : detail::distinct_labels(each(examples, &Example::label));
     require(labels.size() >= 2, "finetune: there must be two labels or more, got ", Json(labels));
@@ -37,6 +42,7 @@ struct Classify : TaskOptions {
     return detail::load_for(name, Task::classification, labels, options);
   }
 
+  /// The examples as `loss` takes them.
   std::vector<Sample> encode(const Model& model, Examples examples) const {
     std::vector<Sample> samples = labelled(model, examples);
     if (teacher == nullptr) return samples;
@@ -49,6 +55,7 @@ struct Classify : TaskOptions {
     return samples;
   }
 
+  /// The objective.
   Loss<float> loss(const Model& model, Samples samples) const {
     return teacher ? distilled_class_loss(model.model, samples) : class_loss(model.model, samples);
   }
@@ -64,6 +71,7 @@ struct Classify : TaskOptions {
             {"f1", macro_f1(predicted, labels)}};
   }
 
+  /// The figure that picks the best model.
   static const char* metric(Examples) { return "accuracy"; }
 
  private:

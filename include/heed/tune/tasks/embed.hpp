@@ -6,14 +6,18 @@ namespace heed::tasks {
 
 /// Vectors whose cosine tells how alike two texts are, from the columns `text`, `text2` and `score`.
 struct Embed : TaskOptions {
+  /// One row of the data.
   using Example = ScoredText;
+  /// Some of those.
   using Examples = std::span<const Example>;
+  /// What is tuned.
   using Model = SentenceEncoder;
 
   /// Learns to tell each pair from the batch's other texts, and needs no scores. If there are any, it trains on the
   /// pairs that have at least 0.8 of the highest.
   bool contrastive = false;
 
+  /// The examples of a table.
   std::vector<Example> read(const Table& table) const {
     std::vector<Example> examples = detail::read_texts<Example>(table, *this, true);
     const std::string scores = detail::column(table, label, {"score", "label"}, "");
@@ -25,10 +29,12 @@ struct Embed : TaskOptions {
     return examples;
   }
 
+  /// A model with the head that the examples need.
   static Model load(const std::string& name, Examples, const LoadOptions& options = {}) {
     return Model::load(name, options);
   }
 
+  /// The most tokens in an input.
   Index limit(const Model& model) const {
     return max_length > 0 || model.max_length == 0 ? TaskOptions::limit(model) : model.max_length;
   }
@@ -44,6 +50,7 @@ struct Embed : TaskOptions {
     return samples;
   }
 
+  /// The objective.
   Loss<float> loss(const Model& model, Samples samples) const {
     return contrastive ? contrastive_loss(model, samples) : cosine_loss(model, samples);
   }
@@ -64,6 +71,7 @@ struct Embed : TaskOptions {
             {"spearman", spearman(cosines.span(), scores)}};
   }
 
+  /// The figure that picks the best model.
   static const char* metric(Examples examples) { return has_scores(examples) ? "spearman" : "loss"; }
 
  private:

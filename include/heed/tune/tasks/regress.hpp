@@ -6,17 +6,21 @@ namespace heed::tasks {
 
 /// A text or a pair, with a number.
 struct ScoredText {
-  std::string text{};
-  double score = 0;
-  std::string second{};
+  std::string text{};    ///< The text, or a pair's first.
+  double score = 0;      ///< What the model should give.
+  std::string second{};  ///< A pair's second text, or empty.
 };
 
 /// A number for a text or a pair, from the columns `text`, `label` or `score`, and maybe `text2`.
 struct Regress : TaskOptions {
+  /// One row of the data.
   using Example = ScoredText;
+  /// Some of those.
   using Examples = std::span<const Example>;
+  /// What is tuned.
   using Model = TextModel;
 
+  /// The examples of a table.
   std::vector<Example> read(const Table& table) const {
     std::vector<Example> examples = detail::read_texts<Example>(table, *this);
     for (std::size_t row = 0; const double score : table.numbers(detail::column(table, label, {"label", "score"})))
@@ -38,6 +42,7 @@ struct Regress : TaskOptions {
     return model;
   }
 
+  /// The examples as `loss` takes them.
   std::vector<Sample> encode(const Model& model, Examples examples) const {
     std::vector<Sample> samples;
     for (Encoding& input : detail::prepare_texts(model, examples, limit(model)))
@@ -45,6 +50,7 @@ struct Regress : TaskOptions {
     return samples;
   }
 
+  /// The objective.
   static Loss<float> loss(const Model& model, Samples samples) { return regression_loss(model.model, samples); }
 
   /// `loss`, `pearson` and `spearman`.
@@ -56,6 +62,7 @@ struct Regress : TaskOptions {
             {"spearman", spearman(predicted.span(), scores)}};
   }
 
+  /// The figure that picks the best model.
   static const char* metric(Examples) { return "loss"; }
 };
 

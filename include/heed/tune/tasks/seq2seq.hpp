@@ -8,10 +8,14 @@ namespace heed::tasks {
 
 /// A text for a text, with an encoder-decoder, from the columns `text` and `label`, or `source` and `target`.
 struct Seq2Seq : TaskOptions {
+  /// One row of the data.
   using Example = TextPair;
+  /// Some of those.
   using Examples = std::span<const Example>;
+  /// What is tuned.
   using Model = TextModel;
 
+  /// The examples of a table.
   std::vector<Example> read(const Table& table) const {
     auto sources = table.texts(detail::column(table, text, {"text", "source", "input"}));
     auto targets = table.texts(detail::column(table, label, {"label", "target", "output", "summary"}));
@@ -21,11 +25,13 @@ struct Seq2Seq : TaskOptions {
     return examples;
   }
 
+  /// A model with the head that the examples need.
   static Model load(const std::string& name, Examples, LoadOptions options = {}) {
     options.task = Task::seq2seq_lm;
     return Model::load(name, options);
   }
 
+  /// The examples as `loss` takes them.
   std::vector<Sample> encode(const Model& model, Examples examples) const {
     const PrepareOptions options{.max_length = limit(model)};
     auto targets = model.tokenizer.prepare_batch(each(examples, &Example::target), options);
@@ -35,6 +41,7 @@ struct Seq2Seq : TaskOptions {
     return samples;
   }
 
+  /// The objective.
   static Loss<float> loss(const Model& model, Samples samples) { return seq2seq_loss(model.model, samples); }
 
   /// `loss` and `accuracy` of the next token, and the `bleu` of greedy outputs, from 0 to 100.
@@ -58,6 +65,7 @@ struct Seq2Seq : TaskOptions {
     return figures;
   }
 
+  /// The figure that picks the best model.
   static const char* metric(Examples) { return "loss"; }
 };
 

@@ -9,13 +9,17 @@ namespace heed::tasks {
 /// A tag for each word, from a CoNLL file or from the columns `tokens` and `tags`, which are lists. A sentence that is
 /// too long goes through in pieces.
 struct Tag : TaskOptions {
+  /// One row of the data.
   struct Example {
-    std::vector<std::string> words;
-    std::vector<std::string> tags;
+    std::vector<std::string> words;  ///< Of one sentence.
+    std::vector<std::string> tags;   ///< One for each word.
   };
+  /// Some of those.
   using Examples = std::span<const Example>;
+  /// What is tuned.
   using Model = TextModel;
 
+  /// The examples of a table.
   std::vector<Example> read(const Table& table) const {
     auto words = table.lists(detail::column(table, text, {"tokens", "words", "text"}));
     auto tags = table.lists(detail::column(table, label, {"tags", "ner_tags", "labels", "label"}));
@@ -32,6 +36,7 @@ struct Tag : TaskOptions {
     return examples;
   }
 
+  /// A model with the head that the examples need.
   static Model load(const std::string& name, Examples examples, const LoadOptions& options = {}) {
     std::set<std::string> tags;
     for (const Example& example : examples) {
@@ -40,8 +45,10 @@ struct Tag : TaskOptions {
     return detail::load_for(name, Task::tagging, detail::distinct_labels({tags.begin(), tags.end()}), options);
   }
 
+  /// The examples as `loss` takes them.
   std::vector<Sample> encode(const Model& model, Examples examples) const { return align(model, examples).samples; }
 
+  /// The objective.
   static Loss<float> loss(const Model& model, Samples samples) { return token_loss(model.model, samples); }
 
   /// `loss`, `accuracy` over the words, and `f1` over the entities. A word that has no token counts as "O".
@@ -68,6 +75,7 @@ struct Tag : TaskOptions {
             {"f1", entity_f1(predicted, expected)}};
   }
 
+  /// The figure that picks the best model.
   static const char* metric(Examples examples) {
     const auto has_entity = [](const Example& example) {
       return std::ranges::any_of(example.tags, [](const std::string& tag) { return continued(tag).starts_with("I-"); });

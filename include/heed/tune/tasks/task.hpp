@@ -24,6 +24,7 @@ struct TaskOptions {
   std::string label{};   ///< That of the label, the score, the tags, the answer or the target.
   Index max_length = 0;  ///< In tokens. It is the model's own unless given, and then at most 512.
 
+  /// The most tokens in an input.
   Index limit(const TextModel& model) const {
     const Index most = model.model.max_length().value_or(std::numeric_limits<Index>::max());
     require(0 <= max_length && max_length <= most, model.model.files().name(), ": max_length may be up to ", most,
