@@ -131,7 +131,7 @@ def ranks(options: argparse.Namespace) -> Iterator[Row]:
             valid.write_text("A short text to validate on")
             measure.run(
                 *("mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", count),
-                *(measure.PROGRAMS.parent / "examples/language_model", "--preset", "gpt-small", "--threads", 1),
+                *(measure.EXAMPLES / "language_model", "--preset", "gpt-small", "--threads", 1),
                 *("--data", text, "--valid", valid, "--out", run, "--steps", 9, "--max-new-tokens", 0),
                 *("--batch-size", batch_size),
             )

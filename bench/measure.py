@@ -20,6 +20,7 @@ from typing import IO, cast
 
 BENCH = Path(__file__).resolve().parent
 PROGRAMS = BENCH.parent / "build/release/bench"
+EXAMPLES = PROGRAMS.parent / "examples"
 CASE_SUFFIX = "/real_time"
 REPETITIONS = 5
 TOLERATED_FOREIGN_LOAD = 0.2  # In cores.

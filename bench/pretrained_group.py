@@ -20,13 +20,12 @@ from typing import Any
 import measure
 from groups import Row
 
-EXAMPLES = measure.PROGRAMS.parent / "examples"
 GPT2 = "openai-community/gpt2"
 
 
 def both_sides(program: str, model: str, lines: list[str]) -> Iterator[list[Any]]:
     """heed's results, then those of transformers."""
-    for command in ((EXAMPLES / program, "--model"), (sys.executable, "-m", "peers.pretrained", program)):
+    for command in ((measure.EXAMPLES / program, "--model"), (sys.executable, "-m", "peers.pretrained", program)):
         yield [json.loads(line) for line in measure.run(*command, model, stdin="\n".join(lines))[0].splitlines()]
 
 
@@ -67,7 +66,7 @@ def squad_f1(data: Path) -> Iterator[float]:
 
 def first_token_ms(rounds: int) -> Iterator[float]:
     """Of a whole process, from a warm cache."""
-    ours = (EXAMPLES / "generate", "--model", GPT2, "--max-new-tokens", 1, "--prompt", "The old lighthouse")
+    ours = (measure.EXAMPLES / "generate", "--model", GPT2, "--max-new-tokens", 1, "--prompt", "The old lighthouse")
     for command in (ours, (sys.executable, "-m", "peers.pretrained", "generate", GPT2)):
         times = []
         for _ in range(1 + rounds):
@@ -95,14 +94,14 @@ def write_mistral_7b(folder: Path) -> None:
         for start in range(0, size, len(block)):
             file.write(block[: size - start])
     (folder / "config.json").write_text(json.dumps({"model_type": "mistral", "architectures": ["MistralForCausalLM"]}))
-    measure.run(EXAMPLES / "tokenize", "train", "--data", __file__, "--out", folder)
+    measure.run(measure.EXAMPLES / "tokenize", "train", "--data", __file__, "--out", folder)
 
 
 def mistral_mb() -> Iterator[float]:
     with tempfile.TemporaryDirectory() as folder:
         write_mistral_7b(Path(folder))
         flags = ("--model", folder, "--precision", "int4", "--prompt", "The old lighthouse", "--max-new-tokens", 16)
-        yield measure.run(EXAMPLES / "generate", *flags)[1]
+        yield measure.run(measure.EXAMPLES / "generate", *flags)[1]
 
 
 def pretrained(options: argparse.Namespace) -> Iterator[Row]:

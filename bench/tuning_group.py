@@ -18,7 +18,6 @@ from groups import Row
 from measure import Measurement
 from peers import workloads
 
-EXAMPLES = measure.PROGRAMS.parent / "examples"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 Rows = list[dict[str, Any]]
 
@@ -128,7 +127,7 @@ def finetune(options: argparse.Namespace) -> Iterator[Comparison]:
         for name, cheap in ((stem, []), (f"{stem}-lora", ["--lora", 8])):
             if wanted(name, options):
                 flags = [*common, "--model", model, "--batch-size", batch_size, "--lr", 5e-5, *cheap]
-                race = Race([EXAMPLES / "finetune", "--epochs", 1], "classify", flags, rows[2:], rows[:2])
+                race = Race([measure.EXAMPLES / "finetune", "--epochs", 1], "classify", flags, rows[2:], rows[:2])
                 results = measure.race(name, {"heed": race.heed, "Trainer": race.peer}, options.rounds)
                 yield Comparison(name, precision, results.pop("heed"), results, race.limit_ms(precision, rates), True)
 
@@ -141,7 +140,7 @@ def align(options: argparse.Namespace) -> Iterator[Comparison]:
         if wanted(name, options):
             rows = random.Random(0).sample(read(data), steps * batch_size + 1)
             flags = [*common, "--model", SMOL, "--batch-size", batch_size, "--lr", 1e-5]
-            race = Race([EXAMPLES / "align", name], name, flags, rows[1:], rows[:1])
+            race = Race([measure.EXAMPLES / "align", name], name, flags, rows[1:], rows[:1])
             contestants: dict[str, measure.Contestant] = {
                 "heed": partial(race.heed_step, batch_size),
                 "TRL": partial(race.peer, "step_ms"),
@@ -157,7 +156,7 @@ def preferences(options: argparse.Namespace) -> Iterator[Row]:
     data, _, common = prepare(options, "align", "trl")
     rows = random.Random(0).sample(hh_helpful(data), 220)
     flags = [*common, "--model", SMOL, "--batch-size", 4, "--lr", 1e-5]
-    race = Race([EXAMPLES / "align", "dpo"], "dpo", flags, rows[100:], rows[:100])
+    race = Race([measure.EXAMPLES / "align", "dpo"], "dpo", flags, rows[100:], rows[:100])
     race.heed()
     race.peer()
     for name in ("val_loss", "val_accuracy"):

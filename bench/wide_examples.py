@@ -25,7 +25,7 @@ def sentences(inputs: Path, count: int, task: str = "") -> list[str]:
 
 def commands(inputs: Path) -> dict[str, tuple[list[object], str]]:
     """Each case's arguments and stdin. Trainers validate on the small files, and save."""
-    table = {}
+    table: dict[str, tuple[list[object], str]] = {}
     for size, (count, steps) in SIZES.items():
         text = inputs / size / "text.txt"
         lines = "\n".join(sentences(inputs, count))

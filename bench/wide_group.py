@@ -59,7 +59,7 @@ def time_examples(pattern: str, threads: int) -> dict[str, float]:
         if re.search(pattern, name):
             start = time.perf_counter()
             measure.run(
-                measure.PROGRAMS.parent / "examples" / str(command[0]), *command[1:], "--threads", threads, stdin=stdin
+                measure.EXAMPLES / str(command[0]), *command[1:], "--threads", threads, stdin=stdin
             )
             times[name] = 1e3 * (time.perf_counter() - start)
     return times

@@ -49,7 +49,7 @@ def cases_of(size: str, file: Path) -> Cases:
     attention = partial(nn.MultiheadAttention, width, heads, batch_first=True)
     recurrent = {"input_size": width, "hidden_size": width + 3, "batch_first": True}
     plain, output = (lambda layer, x: layer(x)), (lambda layer, x: layer(x)[0])
-    layers = {
+    layers: dict[str, tuple[Callable[[], nn.Module], Callable[[Any, Tensor], Tensor]]] = {
         "Linear": (lambda: nn.Linear(width, 2 * width + 1), plain),
         "LayerNorm": (lambda: nn.LayerNorm(width), plain),
         "RMSNorm": (lambda: nn.RMSNorm(width), plain),

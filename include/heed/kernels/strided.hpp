@@ -97,7 +97,7 @@ struct Strided {
       if (length >= short_run) {
         if (stride == 0) return fill(out, length, *from);
         if (stride == 1) return copy_row(from, length, out);
-        if (stride == -1) return for_elements(length, [=](Index i) { out[i] = from[-i]; });
+        if (stride == -1) return for_elements<short_run>(length, [=](Index i) { out[i] = from[-i]; });
       }
       for (Index i = 0; i < length; ++i) out[i] = from[i * stride];
     });

@@ -116,15 +116,14 @@ template <class T, class Body>
 
 /// Calls `body(i)` along a row, for work whose types differ in width. No call may read what another writes. The inner
 /// loop's fixed length lets compilers vectorise it at -O2.
-template <class Body>
+template <Index Block = 32, class Body>
 [[gnu::always_inline]] inline void for_elements(Index count, Body body) {
-  constexpr Index block = 32;
   Index first = 0;
-  for (; first + block <= count; first += block) {
+  for (; first + Block <= count; first += Block) {
 #ifndef __clang__
 #pragma GCC ivdep
 #endif
-    for (Index i = 0; i < block; ++i) body(first + i);
+    for (Index i = 0; i < Block; ++i) body(first + i);
   }
   for (; first < count; ++first) body(first);
 }

@@ -89,8 +89,8 @@ Tensor<T> operator/(const A& a, const B& b) {
 template <class A, SameElementType<A> B, std::signed_integral T = detail::ElementOf<A, B>>
 Tensor<T> floor_divide(const A& a, const B& b) {
   const auto quotient = [](T x, T y) {
-    require(y != 0 && (y != -1 || x != std::numeric_limits<T>::min()), "floor_divide: cannot divide ", x, " by ", y);
-    return x / y - T{x % y != 0 && (x < 0) != (y < 0)};
+    if (y == 0 || (y == -1 && x == std::numeric_limits<T>::min())) fail("floor_divide: cannot divide ", +x, " by ", +y);
+    return x / y - T{(x ^ y) < 0 && x % y != 0};
   };
   return detail::map_runs<T, T, T>("floor_divide", detail::by_element(quotient), detail::as_tensor<T>(a),
                                    detail::as_tensor<T>(b));
@@ -100,9 +100,9 @@ Tensor<T> floor_divide(const A& a, const B& b) {
 template <class A, SameElementType<A> B, std::signed_integral T = detail::ElementOf<A, B>>
 Tensor<T> operator%(const A& a, const B& b) {
   const auto rest = [](T x, T y) {
-    require(y != 0, "%: cannot divide ", x, " by 0");
+    if (y == 0) fail("%: cannot divide ", +x, " by 0");
     const T signed_as_x = y == -1 ? 0 : x % y;
-    return signed_as_x != 0 && (x < 0) != (y < 0) ? signed_as_x + y : signed_as_x;
+    return (x ^ y) < 0 && signed_as_x != 0 ? signed_as_x + y : signed_as_x;
   };
   return detail::map_runs<T, T, T>("%", detail::by_element(rest), detail::as_tensor<T>(a), detail::as_tensor<T>(b));
 }

@@ -85,7 +85,7 @@ Tensor<T> operator|(const Tensor<T>& a, const Tensor<T>& b) {
 /// True where `x` is not.
 template <std::same_as<bool> T>
 Tensor<T> operator!(const Tensor<T>& x) {
-  return detail::compare<std::equal_to<>>(x, false);
+  return detail::map_runs<T, T>("!", detail::by_element([](unsigned char flag) { return flag == 0; }), x);
 }
 
 /// True at each NaN.

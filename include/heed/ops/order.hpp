@@ -41,12 +41,23 @@ Tensor<T> flip(const Tensor<T>& x, Index dim) {
 
 /// A copy with each position moved `shift` further. Those that pass the end come back at the start.
 template <class T>
-Tensor<T> roll(const Tensor<T>& x, Index shift, Index dim) {
-  const Index size = std::max<Index>(x.shape()[x.shape().dimension("roll", dim)], 1);
+Tensor<T> roll(const Tensor<T>& input, Index shift, Index dim) {
+  dim = input.shape().dimension("roll", dim);
+  const Tensor<T> x = input.contiguous();
+  const Index size = std::max<Index>(x.size(dim), 1);
   shift = (shift % size + size) % size;
-  const Tensor<T> y = empty<T>(x.shape());
-  y.slice(dim, shift).copy_(x.detach().slice(dim, 0, size - shift));
-  y.slice(dim, 0, shift).copy_(x.detach().slice(dim, size - shift));
+  const Index period = x.shape().numel(dim);  // The elements that turn together,
+  const Index moved = period / size * shift;  // and how far.
+  Tensor<T> y = empty<T>(x.shape());
+  parallel_for(x.numel(), kernels::elementwise_grain,
+               [=, in = x.data(), out = y.mutable_data()](Index begin, Index end) {
+                 for (Index place = begin % period; begin < end;) {
+                   const Index count = std::min(end - begin, (place < moved ? moved : period) - place);
+                   kernels::copy_row(in + begin - moved + (place < moved ? period : 0), count, out + begin);
+                   begin += count;
+                   place = place + count < period ? place + count : 0;
+                 }
+               });
   return detail::record("roll", y, std::tie(x), [=](auto grad, auto& dx) { dx += roll(grad, -shift, dim); });
 }
 

@@ -234,6 +234,7 @@ path { stroke: var(--line) }
 polyline { fill: none; stroke: currentColor; stroke-width: 1.4; stroke-linejoin: round }
 circle { fill: currentColor }
 text { fill: var(--faint); font-size: 11px; dominant-baseline: central }
+@media (max-width: 480px) { text { font-size: 17px } }
 .x { text-anchor: middle }
 .y { text-anchor: end }
 )";
