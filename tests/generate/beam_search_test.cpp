@@ -116,7 +116,7 @@ TEST_CASE("sampling follows the probabilities, sharpened by the temperature and 
   const auto shares = [](GenerateOptions options) {
     options.max_new_tokens = 1;
     Tensor<float> counts = zeros({3});
-    for (const Generated& one : walk(tensor({{0.5, 0.2, 0.3}}), Tokens(10'000, 0), options))
+    for (const Generated& one : walk(tensor({{0.5F, 0.2F, 0.3F}}), Tokens(10'000, 0), options))
       ++counts.mutable_data()[one.tokens.at(0)];
     return counts / 10'000;
   };
@@ -127,7 +127,7 @@ TEST_CASE("sampling follows the probabilities, sharpened by the temperature and 
 }
 
 TEST_CASE("beams find what greedy decoding misses, and any end mark stops a sequence") {
-  const Tensor<float> probabilities = tensor({{0, 0.6, 0.4, 0, 0}, {0, 0.3, 0.3, 0.4, 0}, {0, 0, 0, 0, 1}});
+  const Tensor<float> probabilities = tensor({{0, 0.6F, 0.4F, 0, 0}, {0, 0.3F, 0.3F, 0.4F, 0}, {0, 0, 0, 0, 1}});
   CHECK(walk(probabilities, {0}, {.end_ids = {3, 4}})[0].tokens == Tokens{1});
   CHECK(walk(probabilities, {0}, {.end_ids = {3, 4}, .beams = 2, .length_penalty = 0})[0].tokens == Tokens{2});
   CHECK(walk(probabilities, {}, {}).empty());
@@ -165,7 +165,7 @@ TEST_CASE("a repetition penalty of 2 halves 4 and doubles -4, once, before the u
 }
 
 TEST_CASE("tokens are streamed, and a sequence stops when it is told to") {
-  const Tensor<float> cycle = tensor({{0.1, 0.8, 0.1}, {0.1, 0.1, 0.8}, {0.8, 0.1, 0.1}});
+  const Tensor<float> cycle = tensor({{0.1F, 0.8F, 0.1F}, {0.1F, 0.1F, 0.8F}, {0.8F, 0.1F, 0.1F}});
   for (const Index beams : {1, 2}) {
     std::vector<Tokens> streamed(2);
     const auto results =

@@ -130,7 +130,7 @@ TEST_CASE("two causal queries over five keys see four and five of them") {
   const Tensor<float> keys = zeros({1, 1, 5, 5});
   const Tensor<float> weights =
       scaled_dot_product_attention(zeros({1, 1, 2, 5}), keys, eye(5).expand(keys.shape()), {.causal = true});
-  CHECK_CLOSE(weights[0][0], tensor({{0.25, 0.25, 0.25, 0.25, 0}, {0.2, 0.2, 0.2, 0.2, 0.2}}), 1e-6);
+  CHECK_CLOSE(weights[0][0], tensor({{0.25F, 0.25F, 0.25F, 0.25F, 0}, {0.2F, 0.2F, 0.2F, 0.2F, 0.2F}}), 1e-6);
 }
 
 TEST_CASE("attention refuses shapes that do not fit") {

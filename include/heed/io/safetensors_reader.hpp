@@ -141,13 +141,15 @@ class SafetensorsReader {
   }
 
   void read_bytes(Index offset, Index count, void* to) const {
-    for (Index done = 0; done < count;) {
-      const Index got =
-          ::pread(::fileno(file_.get()), static_cast<char*>(to) + done, to_size(count - done), offset + done);
-      detail::require_io(got >= 0, path_, "read");
-      check(got > 0, "the file is cut off at byte ", offset + done);
-      done += got;
-    }
+    parallel_for(count, Index{1} << 17, [&](Index done, Index end) {
+      while (done < end) {
+        const Index got =
+            ::pread(::fileno(file_.get()), static_cast<char*>(to) + done, to_size(end - done), offset + done);
+        detail::require_io(got >= 0, path_, "read");
+        check(got > 0, "the file is cut off at byte ", offset + done);
+        done += got;
+      }
+    });
   }
 
   template <class T, class Stored>
