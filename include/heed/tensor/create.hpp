@@ -3,7 +3,7 @@
 #include <cmath>
 #include <initializer_list>
 
-#include "heed/core/random.hpp"
+#include "heed/kernels/normal.hpp"
 #include "heed/tensor/compute.hpp"
 
 namespace heed {
