@@ -54,7 +54,7 @@ struct Vocabularies {
   }
 
   heed::Loss<float> score(const heed::Tensor<float>& hidden, const heed::Tensor<Index>& labels) const {
-    return heed::linear_cross_entropy(hidden, head.weight, head.bias, labels, {.label_smoothing = training ? 0.1 : 0});
+    return head.loss(hidden, labels, {.label_smoothing = training ? 0.1 : 0});
   }
 
   /// `step` takes each row's last token to a vector, and moves `state` on.

@@ -112,6 +112,7 @@ TEST_CASE("instructions and preferences are read in each layout") {
 
 TEST_CASE("advantages are the errors of the values ahead, fading by lambda") {
   CHECK_CLOSE(tensor(advantages({{0, 0, 4}}, {{1, 2, 3}}, 0.5)), tensor({1.75, 1.5, 1.0}), 1e-6);
+  CHECK_ERROR("each of 3 rewards needs a value, got 2", advantages({{0, 0, 4}}, {{1, 2}}, 0.5));
 }
 
 TEST_CASE("PPO gives no gradient to a token that has moved past the clip in the direction of its advantage") {

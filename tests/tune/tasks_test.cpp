@@ -158,6 +158,19 @@ TEST_CASE("similarity scores are scaled to 1, and the contrastive loss takes onl
   CHECK_ERROR("the cosine loss needs a column", tasks::Embed().read(table_of(base, "b.csv", "text,text2\na,b\n")));
 }
 
+TEST_CASE("pairs keep their second texts when the first example has none") {
+  const NewTextModel base("bert", Task::masked_lm, task_words);
+  const std::vector<tasks::Classify::Example> examples{{"good", "pos"}, {"bad", "neg", "poor film"}};
+  const TextModel model = tasks::Classify().load(base.name, examples);
+  CHECK(tasks::Classify().encode(model, examples)[1].inputs[0].ids ==
+        model.tokenizer.prepare_pair("bad", "poor film").ids);
+}
+
+TEST_CASE("the loss of no choices is an error") {
+  const NewTextModel base("bert", Task::multiple_choice, task_words);
+  CHECK_ERROR("there must be a sample", choice_loss(Pretrained::load(base.name), {}));
+}
+
 TEST_CASE("frozen layers get no gradient and no optimiser state") {
   const NewTextModel base("bert", Task::classification, task_words);
   Pretrained model = Pretrained::load(base.name);

@@ -68,6 +68,7 @@ inline Loss<float> token_loss(const Network& model, Samples samples) {
 
 /// Of choosing the input `label` among each sample's own, which may be of any number.
 inline Loss<float> choice_loss(const Network& model, Samples samples) {
+  require(!samples.empty(), "choice_loss: there must be a sample, got none");
   std::vector<Index> counts;
   for (const Sample& sample : samples) counts.push_back(std::ssize(sample.inputs));
   return detail::choice_among(model(inputs_of(samples)).flatten(),

@@ -7,6 +7,8 @@ namespace heed {
 
 /// Each step's advantage, from its reward and the value that was predicted before it. The value after the last is 0.
 inline std::vector<float> advantages(std::span<const float> rewards, std::span<const float> values, double lambda) {
+  require(rewards.size() == values.size(), "advantages: each of ", rewards.size(), " rewards needs a value, got ",
+          values.size());
   std::vector<float> result(rewards.size());
   float next_value = 0;
   float next = 0;

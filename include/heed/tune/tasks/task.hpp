@@ -64,7 +64,7 @@ std::vector<Example> read_texts(const Table& table, const TaskOptions& options, 
 template <class Example>
 std::vector<Encoding> prepare_texts(const TextModel& model, std::span<const Example> examples, Index limit) {
   const std::vector<std::string> texts = each(examples, &Example::text);
-  if (examples.empty() || examples[0].second.empty())
+  if (std::ranges::all_of(examples, &std::string::empty, &Example::second))
     return model.tokenizer.prepare_batch(texts, {.max_length = limit});
   return model.tokenizer.prepare_pair_batch(texts, each(examples, &Example::second), {.max_length = limit});
 }
