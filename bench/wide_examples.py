@@ -13,6 +13,8 @@ PREDICTORS = {
     "fill-mask": "distilbert/distilbert-base-uncased",
     "answer": "distilbert/distilbert-base-cased-distilled-squad",
 }
+ENTAILMENT, TOPICS = "facebook/bart-large-mnli", ["travel", "food", "family"]
+PROSE = "[a-zA-Z ,.]+"  # With a "~" after it, which the model avoids, it runs to the last token.
 SIZES = {"small": (3, 2), "large": (61, 13)}  # Lines or tokens, and steps.
 BATCH = 5
 
@@ -34,9 +36,15 @@ def commands(inputs: Path) -> dict[str, tuple[list[object], str]]:
             files = ["--data", inputs / "large" / name, "--valid", inputs / "small" / name, "--out", inputs / "run"]
             return [*files, "--overwrite", "--steps", steps, "--batch-size", BATCH]
 
+        generate = ["generate", "--model", GPT2, "--prompt", "The ferry left", "--max-new-tokens", count]
         of_size: dict[str, tuple[list[object], str]] = {
             "tokenize": (["tokenize", "--model", GPT2], text.read_text()),
-            "generate": (["generate", "--model", GPT2, "--prompt", "The ferry left", "--max-new-tokens", count], ""),
+            "generate": (generate, ""),
+            "generate-regex": ([*generate, "--regex", PROSE + "~"], ""),
+            "predict-zero-shot": (
+                ["predict", "--model", ENTAILMENT, "--labels", ",".join(TOPICS)],
+                "\n".join(sentences(inputs, steps)),
+            ),
             "embed": (["embed", "--model", MINILM], lines),
             "search": (["search", "--model", MINILM, "--data", inputs / "small/text.txt"], lines),
             "attention": (

@@ -58,9 +58,7 @@ def time_examples(pattern: str, threads: int) -> dict[str, float]:
     for name, (command, stdin) in wide_examples.commands(INPUTS).items():
         if re.search(pattern, name):
             start = time.perf_counter()
-            measure.run(
-                measure.EXAMPLES / str(command[0]), *command[1:], "--threads", threads, stdin=stdin
-            )
+            measure.run(measure.EXAMPLES / str(command[0]), *command[1:], "--threads", threads, stdin=stdin)
             times[name] = 1e3 * (time.perf_counter() - start)
     return times
 

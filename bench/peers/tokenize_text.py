@@ -1,4 +1,4 @@
-"""Times `tokenizers` (0.23 or 1.x) and `tiktoken` on the cases of tokenize.cpp.
+"""Times `tokenizers` 1.x, which cannot be installed beside transformers, and `tiktoken`.
 
 Run it from bench/ as `python -m peers.tokenize_text FILE`. It prints each peer's milliseconds as one JSON object.
 """
@@ -23,10 +23,7 @@ Encode = Callable[[list[str]], object]
 
 
 def load_tokenizers(file: str) -> Encode:
-    """The fastest way to ids that the installed version has."""
-    tokenizer = tokenizers.Tokenizer.from_file(file)
-    encode = tokenizer.compile().encode_batch if hasattr(tokenizer, "compile") else tokenizer.encode_batch_fast
-    return partial(encode, add_special_tokens=False)
+    return partial(tokenizers.Tokenizer.from_file(file).compile().encode_batch, add_special_tokens=False)
 
 
 def load_tiktoken(file: str, threads: int) -> Encode:
@@ -40,14 +37,10 @@ def load_tiktoken(file: str, threads: int) -> Encode:
     # Its batches cost much for each text, so each thread gets its lines as one text.
     def encode(lines: list[str]) -> object:
         share = len(lines) // threads + 1
-        texts = ["".join(lines[start : start + share]) for start in range(0, len(lines), share)]
+        texts = ["\n".join(lines[start : start + share]) for start in range(0, len(lines), share)]
         return encoding.encode_ordinary_batch(texts, num_threads=threads)
 
     return encode
-
-
-def train_tokenizers(lines: list[str]) -> None:
-    tokenizers.ByteLevelBPETokenizer().train_from_iterator(lines, 10_000, min_frequency=0, show_progress=False)
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -75,17 +68,13 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    os.environ["RAYON_NUM_THREADS"] = str(options.threads)
-    if hasattr(tokenizers, "set_max_threads"):
-        tokenizers.set_max_threads(options.threads)
+    tokenizers.set_max_threads(options.threads)
 
-    lines = options.data.read_text(encoding="utf-8").splitlines(keepends=True)
+    lines = options.data.read_text(encoding="utf-8").splitlines()
     files = {kind: hf_hub_download(model, "tokenizer.json") for kind, model in MODELS.items()}
     times: dict[str, float] = {}
     for kind, file in files.items():
         times |= time_cases(kind, partial(load_tokenizers, file), lines, options.rounds)
-    if hasattr(tokenizers, "ByteLevelBPETokenizer"):  # 1.x cannot train
-        times["bpe/train"] = min(milliseconds(partial(train_tokenizers, lines)) for _ in range(options.rounds))
     tiktoken_times = time_cases("bpe", partial(load_tiktoken, files["bpe"], options.threads), lines, options.rounds)
     del tiktoken_times["bpe/load"]  # that was the conversion above, not tiktoken's own work
     print(json.dumps({f"tokenizers {tokenizers.__version__}": times, "tiktoken": tiktoken_times}))

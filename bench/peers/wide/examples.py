@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ import pandas as pd
 import tokenizers
 import torch
 import transformers as hf
-from wide_examples import BATCH, GPT2, MINILM, PREDICTORS, SIZES, SMOL, sentences
+from wide_examples import BATCH, ENTAILMENT, GPT2, MINILM, PREDICTORS, PROSE, SIZES, SMOL, TOPICS, sentences
 
 from peers import pretrained
 from peers.wide import Cases, Work
@@ -24,9 +25,17 @@ def tokenize(text: Path) -> object:
     return [json.dumps(ids) for ids in hf.AutoTokenizer.from_pretrained(GPT2)(text.read_text().splitlines()).input_ids]
 
 
-def generate(count: int) -> object:
+def generate(count: int, pattern: str | None = None) -> object:
+    """transformers has no grammars, but for a pattern of one class it is enough to suppress the other tokens."""
     tokenizer, model = hf.AutoTokenizer.from_pretrained(GPT2), hf.AutoModelForCausalLM.from_pretrained(GPT2)
-    return tokenizer.decode(model.generate(**tokenizer("The ferry left", return_tensors="pt"), max_new_tokens=count)[0])
+    texts = tokenizer.batch_decode([[token] for token in range(len(tokenizer))]) if pattern else []
+    banned = [token for token, text in enumerate(texts) if pattern and not re.fullmatch(pattern, text)]
+    prompt = tokenizer("The ferry left", return_tensors="pt")
+    return tokenizer.decode(model.generate(**prompt, max_new_tokens=count, suppress_tokens=banned or None)[0])
+
+
+def zero_shot(lines: list[str]) -> object:
+    return hf.pipeline("zero-shot-classification", ENTAILMENT)(lines, TOPICS, batch_size=16)
 
 
 def search(passages: list[str], queries: list[str]) -> object:
@@ -162,6 +171,8 @@ def cases(inputs: Path) -> Cases:
         works: dict[str, Work] = {
             "tokenize": partial(tokenize, inputs / size / "text.txt"),
             "generate": partial(generate, count),
+            "generate-regex": partial(generate, count, PROSE),
+            "predict-zero-shot": partial(zero_shot, sentences(inputs, steps)),
             "embed": partial(lambda texts: json.dumps(list(pretrained.embed(MINILM, texts))), lines),
             "search": partial(search, (inputs / "small/text.txt").read_text().splitlines(), lines),
             "attention": partial(attention, count, inputs / "weights.bin"),
