@@ -26,7 +26,8 @@ void add_work(const std::string& name, const bench::Work& work) {
 void add_readers(const std::string& size) {
   const Path folder = bench::inputs / size;
   for (const std::string format : {"csv", "tsv", "json", "jsonl"})
-    add_work("read-" + format + '/' + size, [=] { heed::read_table(folder / ("table." + format)).texts("text"); });
+    add_work(heed::to_text("read-", format, '/', size),
+             [=] { heed::read_table(folder / ("table." + format)).texts("text"); });
   add_work("read-squad/" + size, [=] { heed::read_table(folder / "squad.json").texts("question"); });
   add_work("read-conll/" + size, [=] { heed::read_table(folder / "tags.conll").lists("tokens"); });
   add_work("read-folder/" + size, [=] { heed::read_table(folder / "classes").texts("text"); });
@@ -39,10 +40,10 @@ void add_tokenizer(const std::string& kind, const Path& file) {
   for (const std::string size : {"small", "large"}) {
     const Texts lines = lines_of(bench::inputs / size / "text.txt");
     const auto add = [&](const char* name, std::function<bench::Work(const Tokenizer&)> prepare) {
-      bench::add_case(kind + name + size, [=] { return prepare(Tokenizer::load(file)); });
+      bench::add_case(heed::to_text(kind, name, size), [=] { return prepare(Tokenizer::load(file)); });
     };
     // A new tokenizer knows no word yet, and one that has seen the text knows nearly all.
-    add_work(kind + "-load-and-encode/" + size, [=] { Tokenizer::load(file).encode_batch(lines); });
+    add_work(heed::to_text(kind, "-load-and-encode/", size), [=] { Tokenizer::load(file).encode_batch(lines); });
     add("-encode/", [=](const Tokenizer& tokenizer) { return [=] { tokenizer.encode_batch(lines); }; });
     add("-offsets/",
         [=](const Tokenizer& tokenizer) { return [=] { tokenizer.prepare_batch(lines, {.offsets = true}); }; });
