@@ -77,6 +77,8 @@ void answer_stdin(const Flags& flags) {
 // Byte-pair encoding starts from the 256 bytes, and makes a new token of the most frequent pair until it has enough.
 // WordPiece does the same from the characters of the text, and marks the tokens that continue a word with ##.
 void train(const Flags& flags) {
+  const heed::Path file = flags.out / "tokenizer.json";
+  heed::require(!exists(file), file.string(), ": a tokenizer is already there; delete it, or name another --out");
   std::vector<std::string> texts;
   for (heed::Line& line : heed::read_lines(flags.data)) texts.push_back(std::move(line.text));
   const heed::Tokenizer tokenizer =
@@ -90,7 +92,7 @@ void train(const Flags& flags) {
   heed::require(tokens > 0, flags.data.string(), ": there must be text to train on, got none");
 
   std::filesystem::create_directories(flags.out);
-  tokenizer.save(flags.out / "tokenizer.json");
+  tokenizer.save(file);
   const double bytes_per_token = static_cast<double>(bytes) / static_cast<double>(tokens);
   std::cout << Json{{"vocabulary_size", tokenizer.size()}, {"bytes_per_token", bytes_per_token}} << '\n';
 }

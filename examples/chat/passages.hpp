@@ -55,9 +55,10 @@ inline std::vector<Passage> read_passages(const heed::Path& folder) {
   std::vector<heed::Path> files;
   for (std::filesystem::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
     const heed::Path& path = entry->path();
+    const std::string extension = heed::detail::lowercase(printable(path.extension().string()));
     if (path.filename().string().starts_with('.') || entry->is_symlink()) {
       entry.disable_recursion_pending();
-    } else if (entry->is_regular_file() && (path.extension() == ".txt" || path.extension() == ".md")) {
+    } else if (entry->is_regular_file() && (extension == ".txt" || extension == ".md")) {
       files.push_back(path);
     }
   }

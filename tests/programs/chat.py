@@ -89,9 +89,9 @@ def check_memory_and_documents():
     without, with_facts = (prompt_sizes(chat(["cat"], "--stats", *more)[1]) for more in ([], ["--memory", "facts"]))
     assert with_facts > without
     Path("notes").mkdir()
-    Path("notes/a\x1b.txt").write_text("\x1b[2JThe Zorblax kettle was designed by Mirela Voss.\n\nel gato\n")
+    Path("notes/a\x1b.TXT").write_text("\x1b[2JThe Zorblax kettle was designed by Mirela Voss.\n\nel gato\n")
     _, notes = chat(["el gato"], "--documents", "notes", "--encoder", "tiny", "--passages", "1")
-    assert "[source: a.txt:3" in notes, notes
+    assert "[source: a.TXT:3" in notes, notes
 
 
 def server(mode="handshake"):

@@ -20,6 +20,7 @@ printf 'the cat\n\n¿El niño? 🙂\n' >text.txt
 [[ $(echo 'niño' | "$program" --model cased --details) == *'"niño","[SEP]"]'* ]] || fail --cased
 
 refuses 2 "--kind" "$program" train --data text.txt --out model --kind unigram
+refuses 1 "already there" "$program" train --data text.txt --out model
 refuses 2 "--model" "$program"
 refuses 2 "--data" "$program" train --out model
 refuses 1 "tokenizer.json" "$program" --model . </dev/null
