@@ -1,4 +1,4 @@
-"""Everything that was not tuned for, beside its peer, on small and large inputs of odd shapes."""
+"""The whole public interface beside its peer, on small and large inputs of odd shapes."""
 
 import argparse
 import csv

@@ -16,7 +16,8 @@ import tiktoken
 import tokenizers
 from huggingface_hub import hf_hub_download
 
-MODELS = {"bpe": "openai-community/gpt2", "wordpiece": "google-bert/bert-base-uncased", "unigram": "google-t5/t5-small"}
+from peers.wide import TOKENIZERS
+
 GPT2_WORDS = r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s"
 
 Encode = Callable[[list[str]], object]
@@ -71,7 +72,7 @@ def main() -> None:
     tokenizers.set_max_threads(options.threads)
 
     lines = options.data.read_text(encoding="utf-8").splitlines()
-    files = {kind: hf_hub_download(model, "tokenizer.json") for kind, model in MODELS.items()}
+    files = {kind: hf_hub_download(model, "tokenizer.json") for kind, model in TOKENIZERS.items()}
     times: dict[str, float] = {}
     for kind, file in files.items():
         times |= time_cases(kind, partial(load_tokenizers, file), lines, options.rounds)

@@ -1,7 +1,6 @@
 """transformers on the work of each example, from loading to saving. Python's start and its imports are not timed."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -15,7 +14,7 @@ import transformers as hf
 from wide_examples import BATCH, ENTAILMENT, GPT2, MINILM, PREDICTORS, PROSE, SIZES, SMOL, TOPICS, sentences
 
 from peers import pretrained
-from peers.wide import Cases, Work
+from peers.wide import Cases, Work, sync
 
 TRANSLATOR = {"layers": 2, "attention_heads": 4, "ffn_dim": 512}
 PIPELINES = {"classify": "text-classification", "tag": "token-classification", "fill-mask": "fill-mask"}
@@ -83,8 +82,7 @@ def train(model: Any, batch: Callable[[Any], Any], examples: Any, held_out: Any,
     model.save_pretrained(folder)
     torch.save([model.state_dict(), optimizer.state_dict()], folder / "checkpoint.pt")
     for name in "model.safetensors", "checkpoint.pt":
-        with (folder / name).open() as written:
-            os.fsync(written)
+        sync(folder / name)
 
 
 def windows(ids: list[int], length: int) -> torch.Tensor:

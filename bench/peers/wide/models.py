@@ -1,6 +1,5 @@
 """transformers on each family and each way to decode. Run as a program, this writes the models for both sides."""
 
-import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import torch
 import transformers as hf
 
-from peers.wide import Cases, Work
+from peers.wide import Cases, Work, sync
 
 MASKED, CAUSAL, SEQ2SEQ = hf.AutoModelForMaskedLM, hf.AutoModelForCausalLM, hf.AutoModelForSeq2SeqLM
 FEED_FORWARD = {"intermediate_size": 1100}
@@ -58,8 +57,7 @@ def save(folder: Path) -> Work:
 
     def work() -> None:
         model.save_pretrained(target)
-        with (target / "model.safetensors").open() as written:
-            os.fsync(written)
+        sync(target / "model.safetensors")
 
     return work
 

@@ -1,7 +1,6 @@
 """PyTorch on each layer, and on what is done to a whole model."""
 
 import copy
-import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from peers.wide import Cases, Work
+from peers.wide import Cases, Work, sync
 
 SIZES = {"small": (1, 11, 42, 3), "large": (13, 157, 330, 6)}
 
@@ -34,10 +33,8 @@ def run_layer(
 
 
 def save(model: nn.Module, file: Path) -> None:
-    """heed's files are on the disk when `save` returns, so this one must be too."""
     safetensors.torch.save_file(model.state_dict(), file)
-    with file.open() as written:
-        os.fsync(written)
+    sync(file)
 
 
 def cases_of(size: str, file: Path) -> Cases:

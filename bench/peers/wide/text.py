@@ -1,7 +1,6 @@
 """What users of transformers read, tokenize and score with: pandas, json, tokenizers, sacreBLEU and scikit-learn."""
 
 import json
-import os
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +13,7 @@ import sklearn.metrics
 import tokenizers as tk
 from huggingface_hub import hf_hub_download
 
-from peers.wide import Cases, Work
-
-MODELS = {"bpe": "openai-community/gpt2", "wordpiece": "google-bert/bert-base-uncased", "unigram": "google-t5/t5-small"}
+from peers.wide import TOKENIZERS, Cases, Work, sync
 
 
 def read_conll(file: Path, field: int) -> list[list[str]]:
@@ -67,12 +64,11 @@ def trainers(text: Path, lines: list[str]) -> dict[str, Work]:
 
     def corpus() -> None:
         encodings = gpt2.encode_batch_fast(text.read_text().splitlines())
-        with text.with_suffix(".tokens").open("wb") as file:
-            file.write(np.array([token for each in encodings for token in each.ids], np.int32))
-            file.flush()
-            os.fsync(file)
+        file = text.with_suffix(".tokens")
+        file.write_bytes(np.array([token for each in encodings for token in each.ids], np.int32))
+        sync(file)
 
-    gpt2 = tk.Tokenizer.from_file(hf_hub_download(MODELS["bpe"], "tokenizer.json"))
+    gpt2 = tk.Tokenizer.from_file(hf_hub_download(TOKENIZERS["bpe"], "tokenizer.json"))
     options = {"vocab_size": 7001, "min_frequency": 0, "show_progress": False}
     return {
         "train-bpe": lambda: tk.ByteLevelBPETokenizer().train_from_iterator(lines, **options),
@@ -99,7 +95,7 @@ def cases(inputs: Path) -> Cases:
         text = inputs / size / "text.txt"
         lines, tags = text.read_text().splitlines(), read_conll(inputs / size / "tags.conll", -1)
         works = readers(inputs / size) | trainers(text, lines) | metrics(lines, tags, count)
-        for kind, model in MODELS.items():
+        for kind, model in TOKENIZERS.items():
             file = hf_hub_download(model, "tokenizer.json")
             works |= {f"{kind}-{name}": work for name, work in encoders(file, lines).items()}
             if size == "large":
